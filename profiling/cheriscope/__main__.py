@@ -1,0 +1,7 @@
+"""`python -m cheriscope`."""
+
+import sys
+
+from cheriscope.cli import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""Calculations on the model. Nothing here does I/O."""

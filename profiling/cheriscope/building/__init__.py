@@ -1,0 +1,1 @@
+"""Obtains, patches and builds the compiler and the interpreter, through a per-user cache."""

@@ -1,0 +1,87 @@
+"""Modes (an ABI with its run-time protections) and stages (cumulative compile-time switches)."""
+
+from dataclasses import dataclass
+
+from cheriscope.errors import unknown_name
+
+
+@dataclass(frozen=True)
+class Mode:
+    name: str
+    summary: str
+    pointer_bytes: int
+    host_flags: tuple[str, ...] | None
+    """purecap-cc's own flags, or None where the host uses plain clang."""
+    board_abi: str | None
+    """The value of Morello clang's -mabi."""
+    c18n: bool = False
+    refused_on_host: str | None = None
+    refused_on_board: str | None = None
+    measurable: bool = True
+    """False where the mode's cost says nothing about CHERI's."""
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    summary: str
+    level: int
+    """The value of MICROPY_CHERI_STAGE."""
+
+
+MODES = {
+    mode.name: mode
+    for mode in (
+        Mode("hybrid", "64-bit pointers: the baseline", 8, None, "aapcs"),
+        Mode("purecap", "16-byte pointers; c18n and revocation off", 16, (), "purecap"),
+        Mode(
+            "c18n",
+            "purecap, with each library call through a trampoline",
+            16,
+            ("--c18n",),
+            "purecap",
+            c18n=True,
+        ),
+        Mode(
+            "benchmark",
+            "purecap's layout with integer branches",
+            16,
+            None,
+            "purecap-benchmark",
+            refused_on_host="it exists to avoid a Morello stall, which the host does not have",
+        ),
+        Mode(
+            "checked",
+            "tags, bounds and permissions enforced in software, for tests",
+            16,
+            ("--checked",),
+            None,
+            refused_on_board="the hardware does the checking; use purecap",
+            measurable=False,
+        ),
+    )
+}
+BASELINE_MODE = MODES["hybrid"]
+
+STAGES = {
+    stage.name: stage
+    for stage in (
+        Stage("ported", "only what correctness needs; upstream's tunables", 0),
+        Stage("block", "the heap's block size follows the pointer size", 1),
+        Stage("frame", "so does the limit for frames on the C stack", 2),
+        Stage("scaled", "so does every other size-derived tunable, the heap first", 3),
+    )
+}
+DEFAULT_STAGE = STAGES["scaled"]
+
+
+def find_mode(name: str) -> Mode:
+    if name not in MODES:
+        raise unknown_name("mode", name, MODES)
+    return MODES[name]
+
+
+def find_stage(name: str) -> Stage:
+    if name not in STAGES:
+        raise unknown_name("stage", name, STAGES)
+    return STAGES[name]

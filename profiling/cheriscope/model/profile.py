@@ -1,0 +1,52 @@
+"""The one type that every reader fills: cost by call stack, for one event."""
+
+from dataclasses import dataclass, field
+
+Count = int | float
+
+SEPARATOR = ";"
+# The folded format has no escape, so a name's own semicolon becomes one that only looks like it.
+SEMICOLON_IN_NAME = "\N{FULLWIDTH SEMICOLON}"
+TRUNCATED_ROOT = "[truncated]"
+HOST_MODEL = "host model"
+
+
+def frame_name(raw: str) -> str:
+    """`raw` made safe to stand as one frame in a stack."""
+    return raw.replace(SEPARATOR, SEMICOLON_IN_NAME).replace("\n", " ").replace("\r", " ")
+
+
+@dataclass
+class Accounting:
+    """What became of the samples that did not end up as whole, named stacks."""
+
+    unresolved: Count = 0
+    """In the stacks, but their leaf is labelled with an image and an offset."""
+    cut_off: Count = 0
+    """Announced by the file, but missing from it."""
+    drop_notices: int = 0
+    """Times that the kernel said it had dropped samples."""
+
+
+@dataclass
+class Profile:
+    stacks: dict[str, Count]
+    """Self cost by stack. Frames run from the root to the leaf, joined by SEPARATOR in one string,
+    which for 200,000 deep stacks is several times faster than tuples. Bytes that are not UTF-8 are
+    kept as surrogate escapes."""
+    event: str | None = None
+    """What was counted, where the recording says."""
+    exact: bool | None = None
+    """True for exact counts, False for numbers of samples, None where the file does not say."""
+    period: Count | None = None
+    """The events that one sample stands for, where known."""
+    label: str | None = None
+    """Where the figures come from: HOST_MODEL, or "measured on" a board."""
+    addresses: dict[str, dict[int, Count]] = field(default_factory=dict)
+    """Self cost by function, then by address in its ELF file. Filled only on request."""
+    accounting: Accounting = field(default_factory=Accounting)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def total(self) -> Count:
+        return sum(self.stacks.values())

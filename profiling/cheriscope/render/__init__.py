@@ -1,0 +1,1 @@
+"""Pictures, pages and tables. Nothing here computes a result."""
