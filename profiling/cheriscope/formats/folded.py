@@ -1,0 +1,292 @@
+"""Folded stacks (`main;f 12`), and FlameGraph's two-column differences (`main;f 12 15`).
+
+What a profile counts travels in a first line, `# cheriscope {JSON} 0`. It ends in a count of zero
+so that tools without comments take it for a stack that costs nothing, and sums stay right.
+"""
+
+import codecs
+import json
+import re
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any, BinaryIO
+
+from cheriscope.errors import InputError
+from cheriscope.model.profile import SEPARATOR, Count, Profile
+
+MAX_LINE_LENGTH = 32 << 20
+MAX_COUNT_DIGITS = 30
+NAMELESS_STACK = "[unknown]"
+
+_CHUNK_BYTES = 1 << 16  # Small enough to stay in the cache between decoding and splitting.
+_HEADER = re.compile(r"# cheriscope (\{.*\})(?:\s+0)*")
+_HEADER_FIELDS: dict[str, tuple[type, ...]] = {
+    "event": (str,),
+    "exact": (bool,),
+    "period": (int, float),
+    "label": (str,),
+}
+_SIDES = ("before", "after")
+_NUMBER = re.compile(r"\+?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_BYTE_ORDER_MARK = "\ufeff"
+_BLANKS = " \t\N{NO-BREAK SPACE}"
+# A stack that begins or ends with one of these needs more than cutting at the last space.
+_IRREGULAR_EDGES = f"#{SEPARATOR}{_BYTE_ORDER_MARK}{_BLANKS}"
+
+
+def looks_folded(head: bytes) -> bool:
+    """Whether a file that starts with `head` holds folded stacks."""
+    text = _decoder_for(head).decode(head).replace("\r", "\n").lstrip(_BYTE_ORDER_MARK)
+    *whole, last = text.split("\n")
+    for line in filter(None, map(str.strip, whole)):
+        if _HEADER.fullmatch(line):
+            return True
+        if not line.startswith("#"):
+            return _looks_like_stack(line)
+    return _looks_like_stack(last)  # A deep stack may be longer than `head`.
+
+
+def read_folded(stream: BinaryIO, name: str, columns: int | None = None) -> list[Profile]:
+    """One profile, or two for a two-column file. `columns` overrules the guess between those."""
+    reader = _Reader(name, columns)
+    for first_number, lines in _batches(stream, name):
+        reader.add_lines(first_number, lines)
+    return reader.profiles()
+
+
+def format_folded(profile: Profile, *, header: bool = True) -> str:
+    """The profile's stacks in sorted order, after a line that says what they count."""
+    described = _description(profile) if header else {}
+    lines = [_header_line(described, 1)] if described else []
+    lines += [f"{_writable(s)} {format_count(n)}\n" for s, n in sorted(profile.stacks.items())]
+    return "".join(lines)
+
+
+def format_two_column(before: Profile, after: Profile) -> str:
+    """Both profiles in the format of FlameGraph's difffolded.pl."""
+    old, new = before.stacks, after.stacks
+    lines = [_header_line({"before": _description(before), "after": _description(after)}, 2)]
+    lines += [
+        f"{_writable(stack)} {format_count(old.get(stack, 0))} {format_count(new.get(stack, 0))}\n"
+        for stack in sorted(old | new)
+    ]
+    return "".join(lines)
+
+
+def format_count(count: Count) -> str:
+    """A count without an exponent, which other tools reject, and without binary rounding dust."""
+    return str(count) if isinstance(count, int) else f"{Decimal(f'{count:.15g}'):f}"
+
+
+def _description(profile: Profile) -> dict[str, Any]:
+    values = {key: getattr(profile, key) for key in _HEADER_FIELDS}
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _header_line(described: dict[str, Any], columns: int) -> str:
+    text = json.dumps(described, separators=(",", ":")).replace(SEPARATOR, r"\u003b")
+    return f"# cheriscope {text}{' 0' * columns}\n"
+
+
+def _writable(stack: str) -> str:
+    if stack.startswith("#"):  # It would read back as a comment.
+        return "\N{FULLWIDTH NUMBER SIGN}" + stack[1:]
+    return stack or NAMELESS_STACK
+
+
+def _looks_like_stack(line: str) -> bool:
+    stack, count = _cut_last_word(line)
+    return SEPARATOR in line or (bool(stack) and _NUMBER.fullmatch(count.lstrip("-")) is not None)
+
+
+def _decoder_for(head: bytes) -> codecs.IncrementalDecoder:
+    if head.startswith(_UTF16_MARKS):
+        return codecs.getincrementaldecoder("utf-16")("replace")
+    return codecs.getincrementaldecoder("utf-8")("surrogateescape")
+
+
+def _batches(stream: BinaryIO, name: str) -> Iterator[tuple[int, list[str]]]:
+    """Whole lines, many at a time, with the number of the first."""
+    chunk = stream.read(_CHUNK_BYTES)
+    decoder = _decoder_for(chunk)
+    number, unfinished, after_return = 1, "", False
+    while chunk:
+        text = decoder.decode(chunk)
+        if after_return:
+            text = text.removeprefix("\n")
+        after_return = text.endswith("\r")
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        lines = text.split("\n")
+        lines[0] = unfinished + lines[0]
+        if len(lines[0]) > MAX_LINE_LENGTH:
+            raise InputError(f"{name}: line {number}: longer than {MAX_LINE_LENGTH >> 20} MiB")
+        unfinished = lines.pop()
+        yield number, lines
+        number += len(lines)
+        chunk = stream.read(max(_CHUNK_BYTES, len(unfinished)))
+    yield number, [unfinished + decoder.decode(b"", True)]
+
+
+def _cut_last_word(line: str) -> tuple[str, str]:
+    line = line.rstrip(_BLANKS)
+    start = line.rfind(" ") + 1
+    for blank in _BLANKS[1:]:
+        start = line.rfind(blank, start) + 1 or start
+    return line[:start], line[start:]
+
+
+def _parse_count(word: str) -> Count | None:
+    if not _NUMBER.fullmatch(word):
+        return None
+    value = Decimal(word)
+    if value.adjusted() >= MAX_COUNT_DIGITS or (value and value.adjusted() < -MAX_COUNT_DIGITS):
+        return None
+    return int(value) if value == int(value) else float(value)
+
+
+def _tidy(stack: str) -> str:
+    # Interned, so that two profiles of one program share their stacks: half the memory of a diff.
+    return sys.intern(stack.strip(_BLANKS).strip(SEPARATOR) or NAMELESS_STACK)
+
+
+@dataclass
+class _Reader:
+    name: str
+    columns: int | None
+    """None for as long as every line has ended in two numbers and no header has said."""
+    stacks: dict[str, Count] = field(default_factory=dict)
+    pairs: list[tuple[str, str, Count, Count]] = field(default_factory=list)
+    """The lines that end in two numbers: stack, first number as written, and both values."""
+    headers: list[tuple[int, dict[str, Any]]] = field(default_factory=list)
+    commented_out: list[int] = field(default_factory=list)
+
+    def add_lines(self, first_number: int, lines: list[str]) -> None:
+        stacks, intern, irregular = self.stacks, sys.intern, _IRREGULAR_EDGES
+        for number, line in enumerate(lines, first_number):
+            stack, _, count = line.rpartition(" ")
+            if (
+                self.columns == 1
+                and count.isdigit()
+                and count.isascii()
+                and len(count) <= MAX_COUNT_DIGITS
+                and stack[:1] not in irregular
+                and stack[-1] not in irregular
+            ):
+                stack = intern(stack)
+                stacks[stack] = stacks.get(stack, 0) + int(count)
+            else:
+                self._add_line(number, line.lstrip(_BYTE_ORDER_MARK))
+
+    def profiles(self) -> list[Profile]:
+        if not (self.stacks or self.pairs or self.headers):
+            raise InputError(f"{self.name}: holds no stacks")
+        warnings = []
+        if self.commented_out:
+            warnings.append(
+                f"{self.name}: line {self.commented_out[0]}: skipped as a comment, though it looks "
+                f"like a stack ({len(self.commented_out)} such in all)"
+            )
+        if self.columns is None and self.pairs and self._numbers_end_names():
+            self._settle_on_one_column()
+            warnings.append(
+                f"{self.name}: every line ends in two numbers; the first was read as part of a "
+                "name (`cheriscope diff FILE` reads it as a count)"
+            )
+        if not self.pairs and self.columns != 2:
+            return [self._profile(self.stacks, None, warnings)]
+        before: dict[str, Count] = {}
+        after: dict[str, Count] = {}
+        for stack, _, old, new in self.pairs:
+            before[stack] = before.get(stack, 0) + old
+            after[stack] = after.get(stack, 0) + new
+        return [self._profile(before, "before", warnings), self._profile(after, "after", [])]
+
+    def _error(self, number: int, cause: str) -> InputError:
+        return InputError(f"{self.name}: line {number}: {cause}")
+
+    def _add_line(self, number: int, line: str) -> None:
+        content = line.strip()
+        if content.startswith("#"):
+            self._add_comment(number, content)
+        elif content:
+            stack, word = _cut_last_word(line)
+            count = self._count(number, word)
+            if not stack:
+                raise self._error(number, "a count without a stack")
+            if self.columns == 1 or not self._add_pair(number, stack, count):
+                stack = _tidy(stack)
+                self.stacks[stack] = self.stacks.get(stack, 0) + count
+
+    def _count(self, number: int, word: str) -> Count:
+        count = _parse_count(word)
+        if count is not None:
+            return count
+        shown = repr(word if len(word) <= 40 else "..." + word[-37:])
+        if _NUMBER.fullmatch(word):
+            raise self._error(number, f"count {shown} needs more than {MAX_COUNT_DIGITS} digits")
+        if _NUMBER.fullmatch(word.removeprefix("-")):
+            raise self._error(number, f"count {shown} is negative")
+        raise self._error(number, f"expected a stack, a space and a count, but it ends in {shown}")
+
+    def _add_pair(self, number: int, rest: str, after: Count) -> bool:
+        stack, word = _cut_last_word(rest)
+        before = _parse_count(word) if stack else None
+        if before is not None:
+            self.pairs.append((_tidy(stack), word, before, after))
+            return True
+        if self.columns == 2:
+            raise self._error(number, "expected a stack and two counts, before and after")
+        self._settle_on_one_column()
+        return False
+
+    def _settle_on_one_column(self) -> None:
+        for stem, word, _, count in self.pairs:
+            stack = _tidy(f"{stem} {word}")
+            self.stacks[stack] = self.stacks.get(stack, 0) + count
+        self.pairs, self.columns = [], 1
+
+    def _numbers_end_names(self) -> bool:
+        """`worker 1 100` and `worker 2 200`: a difference seldom lists most of its stacks twice."""
+        numbered = {(stem, word) for stem, word, _, _ in self.pairs}
+        uses = Counter(stem for stem, _ in numbered)
+        repeated = sum(count for count in uses.values() if count > 1)
+        return repeated > 0.75 * len(numbered) and all(word.isdigit() for _, word in numbered)
+
+    def _add_comment(self, number: int, comment: str) -> None:
+        header = _HEADER.fullmatch(comment)
+        if header is None:
+            if SEPARATOR in comment and _parse_count(_cut_last_word(comment)[1]):
+                self.commented_out.append(number)
+            return
+        try:
+            described = json.loads(header[1])
+        except (ValueError, RecursionError) as error:
+            raise self._error(number, "the cheriscope header is not valid JSON") from error
+        self.headers.append((number, described))
+        if self.columns is None and not self.pairs:
+            if all(side in described for side in _SIDES):
+                self.columns = 2
+            elif comment[header.end(1) :].split() == ["0"]:
+                self.columns = 1
+
+    def _profile(self, stacks: dict[str, Count], side: str | None, warnings: list[str]) -> Profile:
+        if not all(stacks.values()):
+            stacks = {stack: count for stack, count in stacks.items() if count}
+        known: dict[str, Any] = {}
+        for number, header in self.headers:
+            described = header.get(side, header) if side else header
+            for key, types in _HEADER_FIELDS.items():
+                value = described.get(key) if isinstance(described, dict) else described
+                if value is None:
+                    continue
+                if type(value) not in types or (key == "period" and not 0 < value < 1e30):
+                    raise self._error(number, f"the cheriscope header has a bad {key}")
+                if known.setdefault(key, value) != value:
+                    cause = f"{key} {value!r} cannot be mixed with the earlier {known[key]!r}"
+                    raise self._error(number, cause)
+        return Profile(stacks, warnings=warnings, **known)
