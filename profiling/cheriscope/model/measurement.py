@@ -1,0 +1,40 @@
+"""What one process cost."""
+
+from dataclasses import dataclass, field
+
+from cheriscope.model.events import MODEL_PREFIX
+from cheriscope.model.profile import Profile
+
+KERNEL = "kernel"
+WHOLE_PROCESS = "whole process"
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """A figure that was not measured is None, or missing from `counts`: never an estimate."""
+
+    wall_seconds: float | None = None
+    cpu_seconds: float | None = None
+    peak_memory_bytes: int | None = None
+    """These three always cover the whole process."""
+    kernel_seconds: float | None = None
+    """By the benchmark's own clock."""
+    counts: dict[str, int] = field(default_factory=dict)
+    """By event name, with the `model.` prefix where simulated."""
+    scope: str = WHOLE_PROCESS
+    """What `counts` covers: KERNEL or WHOLE_PROCESS."""
+
+    def count(self, event: str) -> int | None:
+        """The count of an event given by Arm's name, whether counted or simulated."""
+        return self.counts.get(event, self.counts.get(MODEL_PREFIX + event))
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One profiled process, as read back from its raw files."""
+
+    profile: Profile
+    measurement: Measurement
+    """Its scope is the profile's too."""
+    phases: dict[str, int] = field(default_factory=dict)
+    """Instructions by phase of the process, in order, where the sampler can tell them apart."""
