@@ -1,0 +1,74 @@
+# Sets everything up on first use, then calls .venv/bin/cheriscope. `make help` lists the targets.
+
+PYTHON ?= python3
+export PYTHON
+
+BIN := .venv/bin
+PACKAGES := sh profiling/cheriscope/system/packages.sh install
+C_FOLDERS := benchmarks micropython-cheri tests toolchain
+
+# Cross-compiling environments name their `size` program in this variable.
+ifeq ($(origin SIZE),environment)
+SIZE :=
+endif
+
+# The user's values travel unexpanded, in the environment: neither make nor a shell reads them.
+VARIABLES := BENCH ARGS FLAGS MODES STAGE STAGES TARGET SAMPLER SIZE RUNS OUT
+$(foreach name,$(VARIABLES),$(eval export CHERISCOPE_MAKE_$(name) := $$(value $(name))))
+unexport $(VARIABLES)
+# MicroPython's own make runs below this one, and must not inherit its flags or variables.
+MAKEOVERRIDES :=
+unexport MAKEFLAGS MFLAGS
+
+.PHONY: help setup profile doctor test test-full lint
+.NOTPARALLEL:
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | \
+		while IFS=: read -r name text; do printf 'make %-10s %s\n' "$$name" "$$text"; done
+	@echo
+	@echo 'make profile BENCH=pystone|SCRIPT.py [MODES=hybrid,purecap,c18n] [STAGE=block]'
+	@echo '             [TARGET=ssh://board] [SAMPLER=perf] [SIZE=small] [OUT=FOLDER]'
+	@echo '             [ARGS="arguments for the script"] [FLAGS="more flags for cheriscope"]'
+
+profile: .venv/installed ## Profile BENCH in each mode, into flamegraphs/BENCH/
+	@exec $(BIN)/python -m cheriscope.cli.make $@
+
+doctor: .venv/installed ## Report what is installed and what is missing
+	@exec $(BIN)/python -m cheriscope.cli.make $@
+
+setup: .venv/installed ## Only install what profiling needs, and .venv/bin/cheriscope
+	@$(PACKAGES) build measure
+
+test: .venv/installed-dev ## Run the tests, with each mode at the default stage
+	@$(PACKAGES) build measure perf test
+	$(BIN)/pytest --numprocesses auto
+
+test-full: .venv/installed-dev ## Run the slow tests too, with every mode at every stage
+	@$(PACKAGES) build measure perf test
+	$(BIN)/pytest --numprocesses auto -m ''
+
+lint: .venv/installed-dev ## Check the style and types of the Python, C and C++
+	@$(PACKAGES) build lint
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	find $(C_FOLDERS) -type f \( -name '*.[ch]' -o -name '*.cpp' \) \
+		-exec clang-format-19 --dry-run --Werror {} +
+	$(if $(wildcard toolchain/lint.sh),toolchain/lint.sh)
+
+$(BIN)/pip:
+	@$(PACKAGES) python
+	@"$$PYTHON" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo 'cheriscope: needs Python 3.11 or later; name one with PYTHON=' >&2; exit 1; }
+	@"$$PYTHON" -m venv --clear .venv
+
+.venv/installed: pyproject.toml | $(BIN)/pip
+	@echo 'cheriscope: installing Python packages into .venv' >&2
+	@$(BIN)/python -m pip install --quiet --editable . >&2
+	@touch $@
+
+.venv/installed-dev: pyproject.toml | $(BIN)/pip
+	@echo 'cheriscope: installing Python packages and test tools into .venv' >&2
+	@$(BIN)/python -m pip install --quiet --editable '.[dev]' >&2
+	@touch .venv/installed $@

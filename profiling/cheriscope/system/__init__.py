@@ -1,0 +1,1 @@
+"""The system packages that cheriscope needs, and their installation."""
