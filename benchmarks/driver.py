@@ -1,0 +1,37 @@
+# Appended to a benchmark that follows upstream's convention (bm_params and bm_setup), with a call
+# of _drive. It imports and builds little before the kernel, to leave the heap as upstream's does.
+
+
+def _checksum(data):
+    total = 0
+    for item in data:
+        total = (total * 31 + item) % 1000003
+    return total
+
+
+def _drive(benchmark, n, m, answer=None):
+    from time import ticks_diff, ticks_us
+
+    import _profiling
+
+    sizes = benchmark["bm_params"]
+    fitting = [key for key in sizes if 10 * key[0] <= 12 * n and key[1] <= m]
+    if not fitting:
+        raise ValueError("bm_params has no entry for N={}, M={}".format(n, m))
+    run, result = benchmark["bm_setup"](sizes[max(fitting)])
+
+    started = ticks_us()
+    _profiling.mark()
+    returned = run()
+    _profiling.mark()
+    microseconds = ticks_diff(ticks_us(), started)
+
+    import json
+
+    report = {
+        "answer": str(answer(result, returned) if answer else result()[1]),
+        "microseconds": microseconds,
+        "latencies": list(benchmark.get("bm_latencies", ())),
+        "heap_bytes": _profiling.tunables()["heap_bytes"],
+    }
+    print("cheriscope-result", json.dumps(report))
