@@ -1,0 +1,110 @@
+"""Merges stacks into a tree of frames, visiting only the frames that are kept."""
+
+from bisect import bisect_left
+from dataclasses import dataclass
+from itertools import accumulate
+from operator import add, sub
+
+from cheriscope.analysis.stack_table import StackTable
+from cheriscope.model.profile import SEPARATOR
+
+ROOT = "all"
+NARROW = "[narrow frames]"
+DEEPER = "[deeper frames]"
+
+Costs = tuple[int, ...]
+"""In the table's units: one cost, or for a comparison BEFORE, AFTER and MOVED."""
+BEFORE, AFTER, MOVED = range(3)
+"""MOVED is the sum of each stack's absolute difference, so that rises and falls do not cancel."""
+
+_PAST_SEPARATOR = chr(ord(SEPARATOR) + 1)
+
+
+@dataclass(slots=True)
+class Frame:
+    name: str
+    total: Costs
+    own: Costs
+    children: list["Frame"]
+    """In order of name, with any pool last."""
+    is_pool: bool = False
+    """It stands for frames that were left out, and holds their cost as its own."""
+
+
+@dataclass(frozen=True)
+class CallTree:
+    root: Frame
+    whole: bool
+    """Whether no frame was left out."""
+
+
+def build_tree(
+    table: StackTable, *, min_share: float, max_depth: int, max_frames: int | None = None
+) -> CallTree:
+    """Frames under `min_share` of every total, past `max_depth` or `max_frames`, are pooled."""
+    stacks, sums = table.stacks, list(table.running_sums)
+    if len(sums) > 1:
+        sums.append(list(accumulate(map(abs, map(sub, *table.columns)), initial=0)))
+    zero = (0,) * len(sums)
+    floors = [(column, max(min_share * column[-1], 1)) for column in sums]
+    root = Frame(ROOT, tuple(column[-1] for column in sums), zero, [])
+    whole, frames = True, 0
+    pending = [(root, 0, len(stacks), 0, 0)]
+    while pending:
+        parent, first, last, offset, depth = pending.pop()
+        if depth == max_depth or (max_frames is not None and frames > max_frames):
+            whole = False
+            _pool_the_rest(parent, DEEPER)
+            continue
+        pooled = False
+        for name, (own_start, own_end, start, end) in _callees(stacks, first, last, offset):
+            for column, floor in floors:
+                if column[end] - column[start] + column[own_end] - column[own_start] >= floor:
+                    break
+            else:
+                pooled = True
+                continue
+            own = zero
+            total = tuple([column[end] - column[start] for column in sums])
+            if own_end:
+                own = tuple([column[own_end] - column[own_start] for column in sums])
+                total = tuple(map(add, total, own))
+            frame = Frame(name, total, own, [])
+            parent.children.append(frame)
+            if end > start:
+                pending.append((frame, start, end, offset + len(name) + 1, depth + 1))
+        frames += len(parent.children)
+        if pooled and _pool_the_rest(parent, NARROW):
+            whole = False
+    return CallTree(root, whole)
+
+
+def _callees(
+    stacks: list[str], row: int, last: int, offset: int
+) -> list[tuple[str, tuple[int, int, int, int]]]:
+    """Each name at `offset` in these rows, with the rows that end in it and the rows under it.
+
+    The two ranges need not touch: `f.cold` sorts between `f` and `f;g`.
+    """
+    found: dict[str, tuple[int, int, int, int]] = {}
+    while row < last:
+        stack = stacks[row]
+        stop = stack.find(SEPARATOR, offset)
+        if stop < 0:
+            found[stack[offset:]] = (row, row + 1, 0, 0)
+            row += 1
+            continue
+        name, bound = stack[offset:stop], stack[:stop] + _PAST_SEPARATOR
+        end = last if stacks[last - 1] < bound else bisect_left(stacks, bound, row + 1, last - 1)
+        own = found.get(name)
+        found[name] = (own[0], own[1], row, end) if own else (0, 0, row, end)
+        row = end
+    return sorted(found.items())
+
+
+def _pool_the_rest(parent: Frame, name: str) -> bool:
+    kept = map(sum, zip(parent.own, *(child.total for child in parent.children), strict=True))
+    rest = tuple(map(sub, parent.total, kept))
+    if any(rest):
+        parent.children.append(Frame(name, rest, rest, [], is_pool=True))
+    return any(rest)

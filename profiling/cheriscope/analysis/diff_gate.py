@@ -1,0 +1,33 @@
+"""Whether a comparison is a regression that should stop a pull request."""
+
+from dataclasses import dataclass
+
+from cheriscope.analysis.diff import Comparison
+from cheriscope.analysis.stack_table import as_fraction
+
+
+@dataclass(frozen=True)
+class Gate:
+    passed: bool
+    limit_percent: float
+    rise_percent: float
+    reason: str
+
+
+def apply_gate(comparison: Comparison, limit_percent: float) -> Gate:
+    """Judges the total; or the worst function, where normalising has made the totals equal."""
+    subject, change, measure = "the total", comparison.total, ""
+    if comparison.normalised:
+        worst = max(
+            comparison.functions,
+            key=lambda f: (f.own.significant and f.own.difference > 0, f.own.difference),
+        )
+        subject, change, measure = f"the self cost of {worst.name}", worst.own, " of the total"
+    # In fractions, so that a rise of exactly the limit passes.
+    rise = 100 * as_fraction(change.difference) / as_fraction(comparison.total.before)
+    above = rise > as_fraction(limit_percent)
+    verdict = f"{'above' if above else 'not above'} the limit of {limit_percent:g}%"
+    if above and not change.significant:
+        verdict += " but within sampling noise"
+    reason = f"{subject} changed by {float(rise):+.4g}%{measure}, {verdict}"
+    return Gate(not (above and change.significant), limit_percent, float(rise), reason)

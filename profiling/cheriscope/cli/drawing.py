@@ -1,0 +1,179 @@
+"""The flags and the output of the commands that draw a flame graph."""
+
+import argparse
+import math
+import sys
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from cheriscope.analysis.diff import Comparison, compare_profiles
+from cheriscope.errors import InputError
+from cheriscope.files import write_atomically
+from cheriscope.messages import warn
+from cheriscope.model.profile import Profile
+from cheriscope.render.flame import FlameOptions, as_page
+from cheriscope.render.flame.layout import WIDTH_COLUMNS
+
+STANDARD_STREAM = "-"
+
+_DEFAULTS = FlameOptions()
+_PAGE_SUFFIXES = (".html", ".htm")
+_OTHER_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".pdf", ".webp", ".svgz")
+
+
+def percentage(text: str) -> float:
+    try:
+        value = float(text.removesuffix("%"))
+    except ValueError:
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a percentage such as 5 or 0.5%")
+    return value
+
+
+def whole_number(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(f"{text!r} is not a number from {least} to {most:,}")
+        return int(text)
+
+    return parse
+
+
+def add_drawing_arguments(parser: argparse.ArgumentParser) -> None:
+    flag = parser.add_argument_group("drawing").add_argument
+    flag("--title", help="the heading (default: the file names)")
+    flag("--subtitle", help="a line under the heading")
+    flag("--unit", help="what to call the counts, such as bytes")
+    flag("--leaves", action="store_true", help="merge stacks from the running function outwards")
+    flag("--fold-recursion", action="store_true", help="draw vm;call;vm;call as vm;call")
+    flag("--heaviest-first", action="store_true", help="order frames by cost, not by name")
+    flag(
+        "--min-width",
+        metavar="PERCENT",
+        type=percentage,
+        default=100 * _DEFAULTS.min_share,
+        help="pool narrower frames; 0 keeps every stack of a large profile (default: %(default)g)",
+    )
+    flag(
+        "--max-depth",
+        metavar="N",
+        type=whole_number(1, 10_000),
+        default=_DEFAULTS.max_depth,
+        help="pool deeper frames (default: %(default)s)",
+    )
+    flag(
+        "--pixels",
+        metavar="N",
+        type=whole_number(300, 20_000),
+        default=_DEFAULTS.pixels,
+        help="the picture's width where scripts do not run (default: %(default)s)",
+    )
+    flag("--theme", choices=("auto", "light", "dark"), default=_DEFAULTS.theme)
+
+
+def add_comparing_arguments(parser: argparse.ArgumentParser) -> None:
+    flag = parser.add_argument_group("comparing two profiles").add_argument
+    flag(
+        "--by",
+        choices=("self", "total"),
+        default=_DEFAULTS.by,
+        help="the cost to colour and rank by (default: %(default)s)",
+    )
+    flag(
+        "--widths",
+        choices=tuple(WIDTH_COLUMNS),
+        default=_DEFAULTS.widths,
+        help="what the frames' widths follow (default: %(default)s)",
+    )
+    flag(
+        "-n",
+        "--normalise",
+        "--normalize",
+        action="store_true",
+        help="scale the first profile to the second's total, to compare shares",
+    )
+    flag(
+        "--exact",
+        action="store_const",
+        const=True,
+        help="the counts are exact: report every difference",
+    )
+    flag(
+        "--sampled",
+        dest="exact",
+        action="store_const",
+        const=False,
+        help="the counts are samples: allow for noise (default: what the files say, else this)",
+    )
+    flag("--keep-clones", action="store_true", help="keep f.isra.0 and f.cold apart from f")
+    flag("--force", action="store_true", help="compare different events, or host with board")
+
+
+def flame_options(args: argparse.Namespace, title: str | None = None) -> FlameOptions:
+    return FlameOptions(
+        title=args.title or title,
+        subtitle=args.subtitle,
+        leaves=args.leaves,
+        fold_recursion=args.fold_recursion,
+        heaviest_first=args.heaviest_first,
+        widths=args.widths,
+        by=args.by,
+        theme=args.theme,
+        min_share=args.min_width / 100,
+        max_depth=args.max_depth,
+        pixels=args.pixels,
+    )
+
+
+def compare(sides: list[Profile], names: tuple[str, str], args: argparse.Namespace) -> Comparison:
+    """Compare as the flags say, and print the warnings."""
+    comparison = compare_profiles(
+        sides[0],
+        sides[1],
+        names=names,
+        normalise=args.normalise,
+        exact=args.exact,
+        match_clones=not args.keep_clones,
+        force=args.force,
+    )
+    for warning in comparison.warnings:
+        warn(warning)
+    return replace(comparison, unit=args.unit) if args.unit else comparison
+
+
+def short_name(file: str) -> str:
+    """Without its folder, so that a picture does not depend on where it was drawn."""
+    return "standard input" if file == STANDARD_STREAM else Path(file).name
+
+
+def column_names(file: str) -> tuple[str, str]:
+    return f"{short_name(file)} (before)", f"{short_name(file)} (after)"
+
+
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
+    """Refuse, before any work is done, to write over an input or another output."""
+    taken = {Path(file).resolve() for file in inputs if file != STANDARD_STREAM}
+    for output in outputs:
+        if output is None or output == STANDARD_STREAM:
+            continue
+        path = Path(output)
+        if path.resolve() in taken and not path.is_char_device():
+            raise InputError(f"{output}: already named as an input or an output")
+        if path.suffix.lower() in _OTHER_PICTURES:
+            raise InputError(f"{output}: graphs are written as .svg or .html")
+        if not path.parent.is_dir():
+            raise InputError(f"{output}: cannot write: there is no folder {path.parent}")
+        taken.add(path.resolve())
+
+
+def write_text(output: str, text: str) -> None:
+    if output == STANDARD_STREAM:
+        sys.stdout.write(text)
+    else:
+        write_atomically(Path(output), text)
+
+
+def write_graph(output: str, svg: str, title: str) -> None:
+    write_text(output, as_page(svg, title) if output.lower().endswith(_PAGE_SUFFIXES) else svg)

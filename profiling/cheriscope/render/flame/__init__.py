@@ -1,0 +1,124 @@
+"""Flame graphs, plain and differential, each one self-contained SVG.
+
+The text returned can be saved as a file, or pasted as it is into HTML beside any number of others.
+"""
+
+import html
+
+from cheriscope.analysis.call_tree import AFTER, BEFORE, CallTree, build_tree
+from cheriscope.analysis.diff import Comparison, unit_of
+from cheriscope.analysis.stack_rewrites import from_leaf, recursion_folder
+from cheriscope.analysis.stack_table import StackTable, tabulate
+from cheriscope.messages import printable
+from cheriscope.model.profile import Profile
+from cheriscope.render.costs import cost_text, headline
+from cheriscope.render.flame import layout
+from cheriscope.render.flame.options import FlameOptions
+from cheriscope.render.flame.painters import DifferencePainter, ProfilePainter
+from cheriscope.render.flame.svg import Picture, to_svg
+
+__all__ = ["FlameOptions", "as_page", "draw_comparison", "draw_profile"]
+
+# A file within these limits carries every stack, so its viewer can merge them in other ways.
+MAX_CARRIED_STACKS = 50_000
+MAX_CARRIED_FRAMES = 250_000
+MAX_CARRIED_DEPTH = 2000
+
+_DEFAULTS = FlameOptions()
+
+
+def draw_profile(
+    profile: Profile, options: FlameOptions = _DEFAULTS, *, unit: str | None = None
+) -> str:
+    """`unit` is what to call the counts, instead of what the profile says."""
+    table = tabulate(profile.stacks)
+    drawn, carried, is_everything = _trees(table, options)
+    unit = unit or unit_of(profile)
+    total = f"{cost_text(table.cost(table.totals[0]))} {unit}"
+    if profile.event and profile.event != unit:
+        total += f" of {profile.event}"
+    if profile.period and not profile.exact:
+        total += f", one for every {cost_text(profile.period)}"
+    exactness = "counted exactly" if profile.exact else None
+    return to_svg(
+        Picture(
+            title=options.title or "Flame graph",
+            captions=_captions(options.subtitle, _joined(total, exactness, profile.label)),
+            label=profile.label,
+            event=profile.event,
+            boxes=_boxes([(drawn.root, 0)], options),
+            painter=ProfilePainter(table, unit, options),
+            carried=carried,
+            carries_every_stack=is_everything,
+            options=options,
+        )
+    )
+
+
+def draw_comparison(comparison: Comparison, options: FlameOptions = _DEFAULTS) -> str:
+    drawn, carried, is_everything = _trees(comparison.table, options)
+    column = layout.WIDTH_COLUMNS[options.widths]
+    towers = [(drawn.root, column)]
+    if column in layout.ABSENT_NAMES and (absent := layout.absent_frames(drawn.root, column)):
+        towers.append((absent, BEFORE if column == AFTER else AFTER))
+    return to_svg(
+        Picture(
+            title=options.title or " → ".join(comparison.names),
+            captions=_captions(
+                options.subtitle,
+                headline(comparison),
+                *comparison.notes,
+                *(f"Warning: {warning}" for warning in comparison.warnings),
+            ),
+            label=comparison.label,
+            event=comparison.event,
+            boxes=_boxes(towers, options),
+            painter=DifferencePainter(comparison, drawn.root, options),
+            carried=carried,
+            carries_every_stack=is_everything,
+            options=options,
+        )
+    )
+
+
+def as_page(svg: str, title: str) -> str:
+    """An HTML file that holds only this graph."""
+    return (
+        '<!DOCTYPE html>\n<html lang="en">\n<meta charset="utf-8">\n'
+        '<meta name="viewport" content="width=device-width">\n'
+        '<meta name="color-scheme" content="light dark">\n'
+        f"<title>{html.escape(printable(title))}</title>\n"
+        f'<body style="margin:0">\n{svg}</body>\n</html>\n'
+    )
+
+
+def _trees(table: StackTable, options: FlameOptions) -> tuple[CallTree, CallTree, bool]:
+    """The tree to draw, the tree for the viewer, and whether that one is the whole profile."""
+    depth = max(options.max_depth, MAX_CARRIED_DEPTH)
+    view = table.rewritten(recursion_folder()) if options.fold_recursion else table
+    view = view.rewritten(from_leaf) if options.leaves else view
+    everything = None
+    if len(table.stacks) <= MAX_CARRIED_STACKS or not options.min_share:
+        most = MAX_CARRIED_FRAMES if options.min_share else None
+        everything = build_tree(table, min_share=0, max_depth=depth, max_frames=most)
+        if everything.whole and view is table:
+            return everything, everything, True
+    drawn = build_tree(view, min_share=options.min_share, max_depth=depth)
+    return (drawn, everything, True) if everything and everything.whole else (drawn, drawn, False)
+
+
+def _boxes(towers: list[layout.Tower], options: FlameOptions) -> list[layout.Box]:
+    return layout.lay_out(
+        towers,
+        min_share=options.min_share,
+        max_depth=options.max_depth,
+        heaviest_first=options.heaviest_first,
+    )
+
+
+def _joined(*parts: str | None) -> str:
+    return " · ".join(filter(None, parts))
+
+
+def _captions(*lines: str | None) -> list[str]:
+    return [line for line in lines if line]

@@ -1,0 +1,84 @@
+"""Where each frame goes. frames.js lays frames out by the same rules."""
+
+from dataclasses import dataclass
+
+from cheriscope.analysis.call_tree import AFTER, BEFORE, DEEPER, MOVED, NARROW, Frame
+
+WIDTH_COLUMNS = {"after": AFTER, "before": BEFORE, "difference": MOVED}
+ABSENT_NAMES = {AFTER: "[vanished]", BEFORE: "[new]"}
+"""The root of the frames that would have no width, by the column that widths follow."""
+GUTTER = 0.01
+"""The share of the graph between it and those frames."""
+
+Tower = tuple[Frame, int]
+"""A root, with the column that the widths above it follow."""
+
+
+@dataclass(slots=True)
+class Box:
+    frame: Frame
+    depth: int
+    left: float
+    width: float
+    """As shares of the graph's width."""
+
+
+def absent_frames(root: Frame, column: int) -> Frame | None:
+    """The outermost frames that cost nothing on this side, gathered under a root of their own.
+
+    They are drawn beside the graph, to its scale. In place they would widen their callers.
+    """
+    found, pending = [], [root]
+    while pending:
+        frame = pending.pop()
+        if frame.total[column]:
+            pending += reversed(frame.children)
+        else:
+            found.append(frame)
+    if not found:
+        return None
+    found.sort(key=lambda frame: (frame.is_pool, frame.name))
+    total = tuple(map(sum, zip(*(frame.total for frame in found), strict=True)))
+    return Frame(ABSENT_NAMES[column], total, (0,) * len(total), found, is_pool=True)
+
+
+def lay_out(
+    towers: list[Tower], *, min_share: float, max_depth: int, heaviest_first: bool
+) -> list[Box]:
+    extent = sum(root.total[column] for root, column in towers)
+    if not extent:
+        return [Box(towers[0][0], 0, 0.0, 1.0)]
+    scale = (1 - GUTTER * (len(towers) - 1)) / extent
+    floor = max(min_share * extent, 1)
+    boxes, edge = [], 0.0
+    for root, column in towers:
+        pending = [Box(root, 0, edge, root.total[column] * scale)]
+        edge += pending[0].width + GUTTER
+        while pending:
+            box = pending.pop()
+            boxes.append(box)
+            if not box.frame.children:
+                continue
+            left, depth = box.left, box.depth + 1
+            row = []
+            for child in _drawn(box.frame, column, floor, depth > max_depth, heaviest_first):
+                row.append(Box(child, depth, left, child.total[column] * scale))
+                left += row[-1].width
+            pending += reversed(row)
+    return boxes
+
+
+def _drawn(parent: Frame, column: int, floor: float, too_deep: bool, by_cost: bool) -> list[Frame]:
+    """The callees wide enough to draw, then a pool of the rest: a gap would mean self cost."""
+    wide, rest = [], []
+    for child in parent.children:
+        if child.total[column] >= floor and not (too_deep or child.is_pool):
+            wide.append(child)
+        elif child.total[column]:
+            rest.append(child)
+    if by_cost:
+        wide.sort(key=lambda child: -child.total[column])
+    if rest and sum([child.total[column] for child in rest]) >= floor:
+        total = tuple(map(sum, zip(*(child.total for child in rest), strict=True)))
+        wide.append(Frame(DEEPER if too_deep else NARROW, total, total, [], is_pool=True))
+    return wide

@@ -1,0 +1,24 @@
+"""How a graph is drawn. Most are only where its switches start."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class FlameOptions:
+    title: str | None = None
+    subtitle: str | None = None
+    leaves: bool = False
+    """Merge stacks from the function that was running, and hang its callers under it."""
+    fold_recursion: bool = False
+    heaviest_first: bool = False
+    widths: Literal["after", "before", "difference"] = "after"
+    by: Literal["self", "total"] = "self"
+    """The cost whose change fills a frame. This and `widths` are for differential graphs."""
+    theme: Literal["auto", "light", "dark"] = "auto"
+    min_share: float = 0.0001
+    """Narrower frames are pooled."""
+    max_depth: int = 300
+    """So are deeper ones."""
+    pixels: int = 1200
+    """The width without scripts. With them, the graph fills its window."""
