@@ -1,8 +1,10 @@
 """The one type that every reader fills: cost by call stack, for one event."""
 
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 Count = int | float
+_Key = TypeVar("_Key")
 
 SEPARATOR = ";"
 # The folded format has no escape, so a name's own semicolon becomes one that only looks like it.
@@ -50,3 +52,18 @@ class Profile:
     @property
     def total(self) -> Count:
         return sum(self.stacks.values())
+
+    def add(self, other: "Profile") -> None:
+        """Merge in more of the same event."""
+        _add_counts(self.stacks, other.stacks)
+        for function, histogram in other.addresses.items():
+            _add_counts(self.addresses.setdefault(function, {}), histogram)
+        self.accounting.unresolved += other.accounting.unresolved
+        self.accounting.cut_off += other.accounting.cut_off
+        self.accounting.drop_notices += other.accounting.drop_notices
+        self.warnings += [warning for warning in other.warnings if warning not in self.warnings]
+
+
+def _add_counts(counts: dict[_Key, Count], more: dict[_Key, Count]) -> None:
+    for key, count in more.items():
+        counts[key] = counts.get(key, 0) + count

@@ -1,0 +1,124 @@
+"""Reads any supported recording into profiles, telling its format by its content."""
+
+import importlib
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from cheriscope.errors import InputError, unknown_name
+from cheriscope.formats.options import ReadOptions
+from cheriscope.formats.source import Source, open_source
+from cheriscope.model.profile import Profile
+
+__all__ = ["FORMATS", "ReadOptions", "read_columns", "read_events", "read_profile"]
+
+_FOLDED = "folded"
+_DEFAULTS = ReadOptions()
+
+
+@dataclass(frozen=True)
+class _Format:
+    module: str
+    """Has `read(source, options) -> list[Profile]`. Imported on use, as some need numpy."""
+    signature: bytes
+    """A pattern that the start of such a file holds."""
+
+
+_RECORDINGS = {
+    "callgrind": _Format("callgrind", rb"(?m)\A\s*# callgrind format|^\s*events:[ \t]*[A-Za-z]"),
+}
+FORMATS = (*_RECORDINGS, _FOLDED)
+
+_NOT_PROFILES = {
+    rb"\APERFILE2": "this is perf's binary file; give the output of `perf script` instead",
+    rb"\A\x7fELF": "this is an ELF file, not a recording",
+    rb"\A\x28\xb5\x2f\xfd": "this is compressed with zstd; pipe it through `zstd -dc`",
+    rb"\A\s*\Z": "the file is empty",
+}
+
+
+def _detect(source: Source) -> str:
+    for name, known in _RECORDINGS.items():
+        if re.search(known.signature, source.head):
+            return name
+    for signature, complaint in _NOT_PROFILES.items():
+        if re.search(signature, source.head):
+            raise InputError(f"{source.name}: {complaint}")
+    from cheriscope.formats.folded import looks_folded
+
+    if looks_folded(source.head):
+        return _FOLDED
+    raise InputError(
+        f"{source.name}: line 1: not a recording in a known format ({', '.join(FORMATS)})"
+    )
+
+
+def _read_folded(source: Source, options: ReadOptions) -> list[Profile]:
+    from cheriscope.formats.folded import read_folded
+
+    return read_folded(source.stream, source.name, options.columns)
+
+
+def _read(path: Path | str, options: ReadOptions) -> tuple[str, str, list[Profile]]:
+    if options.format is not None and options.format not in FORMATS:
+        raise unknown_name("format", options.format, FORMATS)
+    with open_source(path) as source:
+        kind = options.format or _detect(source)
+        read: Callable[[Source, ReadOptions], list[Profile]] = _read_folded
+        if kind != _FOLDED:
+            read = importlib.import_module(f"{__name__}.{_RECORDINGS[kind].module}").read
+        profiles = read(source, options)
+    if not profiles:
+        causes = "".join(f"; {w.removeprefix(f'{source.name}: ')}" for w in source.warnings[:1])
+        raise InputError(f"{source.name}: the recording holds no samples{causes}")
+    for profile in profiles[:1] if kind == _FOLDED else profiles:
+        profile.warnings[:0] = source.warnings
+    return source.name, kind, profiles
+
+
+def _choose(name: str, profiles: list[Profile], event: str | None) -> Profile:
+    events = [profile.event or "an unnamed event" for profile in profiles]
+    if event is None:
+        if len(profiles) > 1:
+            profiles[0].warnings.append(
+                f"{name}: reading {events[0]} and leaving out {', '.join(events[1:])}; "
+                "choose with --event"
+            )
+        return profiles[0]
+    # perf appends modifiers (cycles:u), and pmcstat ignores case.
+    spellings: tuple[Callable[[str], str], ...] = (
+        str,
+        str.casefold,
+        lambda spelled: spelled.casefold().partition(":")[0].removeprefix("model."),
+    )
+    for spell in spellings:
+        wanted = event if spell is str else event.casefold()
+        matches = [p for p, known in zip(profiles, events, strict=True) if spell(known) == wanted]
+        if len(matches) == 1:
+            return matches[0]
+    if len(profiles) == 1 and profiles[0].event is None:
+        profiles[0].event = event
+        return profiles[0]
+    raise InputError(f"{name}: no event {event!r} in the recording; it has {', '.join(events)}")
+
+
+def read_events(path: Path | str, options: ReadOptions = _DEFAULTS) -> list[Profile]:
+    """One profile for each event in the recording, in the recording's order."""
+    return _read(path, options)[2]
+
+
+def read_columns(path: Path | str, options: ReadOptions = _DEFAULTS) -> list[Profile]:
+    """The chosen event's profile; or two, before and after, from a two-column folded file."""
+    name, kind, profiles = _read(path, options)
+    if kind == _FOLDED:
+        return [_choose(name, [profile], options.event) for profile in profiles]
+    return [_choose(name, profiles, options.event)]
+
+
+def read_profile(path: Path | str, options: ReadOptions = _DEFAULTS) -> Profile:
+    """The chosen event's profile. The string "-" stands for standard input."""
+    profile, *others = read_columns(path, options)
+    if others:
+        raise InputError(f"{path}: has two counts on each line, where one profile is needed")
+    return profile
