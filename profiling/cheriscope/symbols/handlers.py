@@ -1,0 +1,79 @@
+"""Where each opcode's handler starts in MicroPython's `mp_execute_bytecode`.
+
+The computed-goto table says so, for x86-64, A64 and C64 alike, and with pointers of 8 or 16 bytes.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cheriscope.model.opcodes import FAMILIES, OPCODE_COUNT, OPCODE_NAMES
+from cheriscope.symbols.elf import ElfFile
+from cheriscope.symbols.pointers import Pointers, stored_pointers
+
+INTERPRETER_FUNCTION = "mp_execute_bytecode"
+INVALID_OPCODE = "INVALID"
+_TABLE_SYMBOL = "entry_table"
+_POINTER_SIZES = (8, 16)
+
+
+class Handler(NamedTuple):
+    address: int
+    """In the ELF file, without the low bit that marks C64 code."""
+    name: str
+    """Such as LOAD_ATTR, unique among the handlers. Opcodes that share their code are joined by
+    "|". Where a family has several handlers, the lowest operand follows: BINARY_OP_MULTI+27."""
+    opcodes: tuple[int, ...]
+
+
+def opcode_handlers(elf: ElfFile, pointers: Pointers | None = None) -> list[Handler]:
+    """In order of address. Empty if the file holds no such table."""
+    pointers = pointers or stored_pointers(elf)
+    code = elf.code_segments
+    targets = {
+        place: target
+        for place, target in (pointers.literal | pointers.relocated).items()
+        if any(segment.start <= target < segment.end for segment in code) and target
+    }
+    for start, stride in (*_named_tables(elf), *_tables_by_shape(targets)):
+        places = range(start, start + OPCODE_COUNT * stride, stride)
+        if all(place in targets for place in places):
+            return _handlers([targets[place] for place in places])
+    return []
+
+
+def _named_tables(elf: ElfFile) -> Iterator[tuple[int, int]]:
+    for symbol in elf.symbols:
+        # clang calls it mp_execute_bytecode.entry_table, and GCC entry_table.0.
+        if _TABLE_SYMBOL in symbol.name.split(".") and symbol.size // OPCODE_COUNT in _POINTER_SIZES:
+            yield symbol.address, symbol.size // OPCODE_COUNT
+
+
+def _tables_by_shape(targets: dict[int, int]) -> Iterator[tuple[int, int]]:
+    """For stripped files: the families make runs of equal entries, of known lengths."""
+    first = FAMILIES["LOAD_FAST_MULTI"].start
+    for stride in _POINTER_SIZES:
+        for place, target in targets.items():
+            if targets.get(place + stride) == target != targets.get(place - stride, target):
+                start = place - first * stride
+                runs = [{targets.get(start + o * stride) for o in f} for f in FAMILIES.values()]
+                if all(len(run) == 1 for run in runs) and len(set().union(*runs)) == len(runs):
+                    yield start, stride
+
+
+def _handlers(table: list[int]) -> list[Handler]:
+    opcodes: dict[int, list[int]] = {}
+    for opcode, address in enumerate(table):
+        opcodes.setdefault(address, []).append(opcode)
+    return sorted(Handler(address, _name(own), tuple(own)) for address, own in opcodes.items())
+
+
+def _name(opcodes: list[int]) -> str:
+    if 0 in opcodes:
+        return INVALID_OPCODE
+    names: dict[str, str] = {}
+    for opcode in opcodes:
+        name = OPCODE_NAMES.get(opcode, f"{opcode:#04x}")
+        family = FAMILIES.get(name)
+        is_part = family is not None and not set(family) <= set(opcodes)
+        names.setdefault(name, f"{name}+{opcode - family.start}" if family and is_part else name)
+    return "|".join(names.values())
