@@ -1,0 +1,18 @@
+# These need submodules or libraries that have no purecap build here.
+MICROPY_PY_BTREE = 0
+MICROPY_PY_FFI = 0
+MICROPY_PY_SSL = 0
+
+FROZEN_MANIFEST ?= $(VARIANT_DIR)/manifest.py
+# The build wants micropython-lib to be present, though the manifest takes nothing from it.
+MPY_LIB_DIR = $(TOP)/ports/unix
+
+# Profilers unwind by frame pointer and name functions from the symbol table. valgrind 3.19 cannot
+# read DWARF 5. A relative compilation directory makes the binary the same wherever it is built.
+CFLAGS += -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer -gdwarf-4 -fdebug-compilation-dir=.
+STRIP =
+SIZE = true
+# Lazy binding would charge the run-time linker's work to a function's first caller.
+override LDFLAGS_ARCH = -Wl,--gc-sections -Wl,-z,now
+
+QSTR_GLOBAL_DEPENDENCIES += $(VARIANT_DIR)/tunables.h

@@ -1,0 +1,56 @@
+// The stages: which of upstream's size-derived constants follow the size of a pointer.
+// With 8-byte pointers every one keeps upstream's value.
+#ifndef MICROPY_INCLUDED_CHERI_TUNABLES_H
+#define MICROPY_INCLUDED_CHERI_TUNABLES_H
+
+#define MICROPY_CHERI_STAGE_PORTED (0)
+#define MICROPY_CHERI_STAGE_BLOCK (1)
+#define MICROPY_CHERI_STAGE_FRAME (2)
+#define MICROPY_CHERI_STAGE_SCALED (3)
+
+#ifndef MICROPY_CHERI_STAGE
+#define MICROPY_CHERI_STAGE MICROPY_CHERI_STAGE_SCALED
+#endif
+
+// The word that a tunable counts in: an integer before its stage, and a pointer from then on.
+#define WORD_BYTES_FROM(stage) \
+    (MICROPY_CHERI_STAGE >= MICROPY_CHERI_STAGE_##stage ? __SIZEOF_POINTER__ : 8)
+
+#ifndef MICROPY_BYTES_PER_GC_BLOCK
+#define MICROPY_BYTES_PER_GC_BLOCK (4UL * WORD_BYTES_FROM(BLOCK))
+#endif
+
+#ifndef VM_MAX_STATE_ON_STACK
+#define VM_MAX_STATE_ON_STACK (11UL * WORD_BYTES_FROM(FRAME))
+#endif
+
+#ifndef MICROPY_HEAP_SIZE
+#define MICROPY_HEAP_SIZE (WORD_BYTES_FROM(SCALED) * 256 * 1024)
+#endif
+
+#ifndef MICROPY_HEAP_SIZE_WORD_BYTES
+#define MICROPY_HEAP_SIZE_WORD_BYTES WORD_BYTES_FROM(SCALED)
+#endif
+
+#ifndef MICROPY_ALLOC_PARSE_CHUNK_INIT
+#define MICROPY_ALLOC_PARSE_CHUNK_INIT (16 * WORD_BYTES_FROM(SCALED))
+#endif
+
+#ifndef MICROPY_ALLOC_QSTR_CHUNK_INIT
+#define MICROPY_ALLOC_QSTR_CHUNK_INIT (16 * WORD_BYTES_FROM(SCALED))
+#endif
+
+#ifndef MICROPY_EMERGENCY_EXCEPTION_BUF_SIZE
+#define MICROPY_EMERGENCY_EXCEPTION_BUF_SIZE (32 * WORD_BYTES_FROM(SCALED))
+#endif
+
+#ifndef THREAD_STACK_OVERFLOW_MARGIN
+#define THREAD_STACK_OVERFLOW_MARGIN (1024 * WORD_BYTES_FROM(SCALED))
+#endif
+
+// Blocks of twice the size give addresses one more constant low bit.
+#ifndef MICROPY_OBJ_ADDRESS_HASH_SHIFT
+#define MICROPY_OBJ_ADDRESS_HASH_SHIFT (WORD_BYTES_FROM(SCALED) / 16)
+#endif
+
+#endif

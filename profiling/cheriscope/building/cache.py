@@ -1,0 +1,95 @@
+"""The per-user cache: folders named by a digest of everything that went into them."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from cheriscope.errors import InputError
+from cheriscope.messages import note
+
+_KEY_DIGITS = 16
+
+
+def cache_root() -> Path:
+    override = os.environ.get("CHERISCOPE_CACHE")
+    if override:
+        return Path(override).expanduser().resolve()
+    import platformdirs
+
+    return platformdirs.user_cache_path("cheriscope")
+
+
+def cache_key(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:_KEY_DIGITS]
+
+
+def files_under(path: Path) -> list[Path]:
+    """The files of a folder (or the one file), in an order that is the same everywhere."""
+    found = [path] if path.is_file() else path.rglob("*")
+    kept = (file for file in found if file.is_file() and "__pycache__" not in file.parts)
+    return sorted(kept, key=lambda file: file.parts)
+
+
+def digest_files(root: Path, files: Iterable[Path]) -> str:
+    """SHA-256 over the files' contents and their names relative to `root`."""
+    digest = hashlib.sha256()
+    for file in files:
+        digest.update(os.fsencode(file.relative_to(root).as_posix()) + b"\0")
+        digest.update(hashlib.sha256(file.read_bytes()).digest())
+    return digest.hexdigest()
+
+
+def digest_folder(folder: Path) -> str:
+    return digest_files(folder, files_under(folder))
+
+
+def log_path(name: str) -> Path:
+    """Where the output of making the entry `name` goes. It outlives a failed attempt."""
+    return cache_root() / f"{name}.log"
+
+
+def cached(name: str, produce: Callable[[Path], None]) -> Path:
+    """The entry `name`, which `produce` fills on first use.
+
+    It is filled under another name and then renamed, so an entry that exists is whole.
+    """
+    entry = cache_root() / name
+    if entry.is_dir():
+        return entry
+    from filelock import FileLock, Timeout
+
+    try:
+        entry.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"{entry.parent}: cannot create the cache ({error.strerror}); set CHERISCOPE_CACHE"
+        ) from error
+    lock = FileLock(cache_root() / f"{name}.lock")
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        note(f"Waiting for another process to finish {name}")
+        lock.acquire()
+    try:
+        if not entry.is_dir():
+            _fill(entry, produce)
+    finally:
+        lock.release()
+    return entry
+
+
+def _fill(entry: Path, produce: Callable[[Path], None]) -> None:
+    prefix = f"{entry.name}.draft-"
+    for abandoned in entry.parent.glob(f"{prefix}*"):
+        shutil.rmtree(abandoned, ignore_errors=True)
+    # A fresh name, because the children of a killed build may still be writing to the last one.
+    draft = Path(tempfile.mkdtemp(prefix=prefix, dir=entry.parent))
+    try:
+        produce(draft)
+        draft.chmod(0o755)
+        draft.rename(entry)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)

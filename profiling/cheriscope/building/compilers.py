@@ -1,0 +1,112 @@
+"""The compilers of the host model: plain clang, and purecap-cc built on its libraries."""
+
+import platform
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from cheriscope import resources
+from cheriscope.building.cache import cache_key, cached, digest_folder, log_path
+from cheriscope.building.logged import job_count, run_logged
+from cheriscope.errors import InputError, RunError
+from cheriscope.messages import step
+from cheriscope.model.modes import Mode
+from cheriscope.system import packages
+
+_CLANG = "clang-19"
+_LINK_TIME_FLAGS = ("--c18n",)
+
+
+@dataclass(frozen=True)
+class Compiler:
+    command: tuple[str, ...]
+    version: str
+    """Shown in reports."""
+    identity: str
+    """Changes whenever the compiler's output might."""
+    flags: tuple[str, ...] = ()
+    """Given to every compilation and to the link."""
+    link_flags: tuple[str, ...] = ()
+    make_variables: tuple[str, ...] = ()
+
+
+def require_host_machine() -> None:
+    if (sys.platform, platform.machine()) != ("linux", "x86_64"):
+        raise InputError(
+            f"the host model needs x86-64 Linux, and this is {platform.machine()} {sys.platform}; "
+            "the readers, the graphs and the board targets work here"
+        )
+
+
+def host_compiler(mode: Mode) -> Compiler:
+    require_host_machine()
+    if mode.refused_on_host:
+        raise InputError(f"the host has no {mode.name} mode: {mode.refused_on_host}")
+    clang, version = _clang()
+    if mode.host_flags is None:
+        # purecap-cc links with lld, and both sides of a comparison must be linked alike.
+        linker = ("LIB=-fuse-ld=lld",)
+        return Compiler((clang,), version, version, make_variables=linker)
+    driver = purecap_cc()
+    return Compiler(
+        (str(driver),),
+        f"purecap-cc on {version}",
+        identity=driver.parents[1].name,
+        flags=tuple(flag for flag in mode.host_flags if flag not in _LINK_TIME_FLAGS),
+        link_flags=tuple(flag for flag in mode.host_flags if flag in _LINK_TIME_FLAGS),
+    )
+
+
+def native_compiler() -> Compiler:
+    """Any compiler for this machine, for the tools that a build runs."""
+    found = shutil.which(_CLANG) or shutil.which("cc")
+    if not found:
+        raise RunError("no C compiler is installed; see `cheriscope doctor`")
+    return Compiler((found,), version="", identity="")
+
+
+def purecap_cc() -> Path:
+    """The driver, built on first use."""
+    require_host_machine()
+    clang, version = _clang()
+    name = f"purecap-cc-{cache_key(digest_folder(resources.TOOLCHAIN), version)}"
+
+    def build(folder: Path) -> None:
+        packages.ensure("build")
+        llvm = Path(clang).resolve().parents[1]
+        log_path(name).unlink(missing_ok=True)
+        shutil.copytree(resources.TOOLCHAIN, folder / "src")
+        settings = [
+            f"-DCMAKE_C_COMPILER={llvm / 'bin/clang'}",
+            f"-DCMAKE_CXX_COMPILER={llvm / 'bin/clang++'}",
+            f"-DPYTHON={sys.executable}",
+        ]
+        with step("Building purecap-cc") as status:
+            for command in (
+                ["cmake", "-S", "src", "-B", "build", *settings],
+                ["cmake", "--build", "build", f"-j{job_count()}"],
+            ):
+                run_logged(
+                    "building purecap-cc", command, log_path(name), cwd=folder, status=status
+                )
+        for product in (folder / "build/toolchain").iterdir():
+            product.rename(folder / product.name)
+        shutil.rmtree(folder / "build")
+        shutil.rmtree(folder / "src")
+
+    return cached(name, build) / "bin/purecap-cc"
+
+
+@cache
+def _clang() -> tuple[str, str]:
+    """Its path and its version."""
+    if not shutil.which(_CLANG):
+        packages.ensure("build")
+    path = shutil.which(_CLANG) or _CLANG
+    banner = subprocess.run([path, "--version"], capture_output=True, text=True, check=False)
+    if banner.returncode:
+        raise RunError(f"{path} does not run: {banner.stderr.strip()}")
+    return path, banner.stdout.splitlines()[0]

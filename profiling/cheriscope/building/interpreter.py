@@ -1,0 +1,164 @@
+"""Builds the interpreter, in any mode and at any stage, with upstream's own makefiles."""
+
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cheriscope.building.cache import cache_key, cached, log_path
+from cheriscope.building.compilers import Compiler, host_compiler, native_compiler
+from cheriscope.building.logged import job_count, run_logged
+from cheriscope.building.source import (
+    VARIANT,
+    micropython_version,
+    patched_source,
+    pristine_source,
+)
+from cheriscope.errors import InputError
+from cheriscope.messages import step
+from cheriscope.model.modes import STAGES, Mode, Stage
+
+# Raise this when a change to this file alters what is built.
+_RECIPE_VERSION = 1
+_PROGRAM = "micropython"
+_PORT = Path("src/ports/unix")
+_RELEASE_TIME = 1744675200  # The banner's date is the release's, so that builds repeat exactly.
+_DEFINE = re.compile(r"[A-Za-z_]\w*=[\w.+-]+", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Build:
+    path: Path
+    key: str
+    mode: Mode
+    stage: Stage
+    compiler: str
+    flags: tuple[str, ...]
+
+    @property
+    def source_folder(self) -> Path:
+        """What the file names in the debug information are relative to."""
+        return self.path.parent / _PORT
+
+
+def build_interpreter(
+    mode: Mode,
+    stage: Stage,
+    *,
+    defines: Mapping[str, object] | None = None,
+    compiler: Compiler | None = None,
+    patches: Sequence[Path] | None = None,
+) -> Build:
+    """The interpreter, from the cache if it is there. The host's compiler is the default."""
+    chosen = compiler or host_compiler(mode)
+    c_flags = stage_flags(mode, stage, defines or {})
+    source = patched_source(patches)
+
+    def entry_name(link_flags: tuple[str, ...]) -> str:
+        parts = (source.name, chosen.identity, chosen.flags, chosen.make_variables, c_flags)
+        return f"micropython-{cache_key(_RECIPE_VERSION, parts, link_flags)}"
+
+    def make(folder: Path, link_flags: tuple[str, ...]) -> None:
+        cross = _mpy_cross()
+        variables = [f"CFLAGS_EXTRA={' '.join(c_flags)}", f"VARIANT={VARIANT}", "BUILD=build"]
+        with step(f"Building MicroPython ({mode.name}, {stage.name})") as status:
+            run_logged(
+                f"building MicroPython ({mode.name}, {stage.name})",
+                [*_make_command(chosen, link_flags), *variables, "MICROPY_MPYCROSS=./mpy-cross"],
+                _fresh_log(entry_name(link_flags)),
+                cwd=_with_tools(folder / _PORT, chosen, {"mpy-cross": cross}),
+                env=_make_environment(),
+                status=status,
+            )
+        (folder / _PORT / "build" / _PROGRAM).rename(folder / _PROGRAM)
+
+    def compile_and_link(folder: Path) -> None:
+        shutil.copytree(source, folder / "src", ignore=shutil.ignore_patterns("tests"))
+        make(folder, ())
+
+    def link_again(folder: Path) -> None:
+        # Modes that differ only at link time share their object code, byte for byte.
+        objects = cached(entry_name(()), compile_and_link)
+        shutil.copytree(objects / "src", folder / "src", symlinks=True)
+        make(folder, chosen.link_flags)
+
+    name = entry_name(chosen.link_flags)
+    folder = cached(name, link_again if chosen.link_flags else compile_and_link)
+    flags = (*chosen.flags, *c_flags, *chosen.link_flags)
+    return Build(folder / _PROGRAM, name.partition("-")[2], mode, stage, chosen.version, flags)
+
+
+def stage_flags(mode: Mode, stage: Stage, defines: Mapping[str, object]) -> tuple[str, ...]:
+    """The -D flags that select a stage and override tunables."""
+    level = stage.level
+    if mode.pointer_bytes == 8:
+        # Following the pointer's size changes nothing here, so those stages share one build.
+        level = max(level, STAGES["scaled"].level)
+    settings = {"MICROPY_CHERI_STAGE": level, **dict(sorted(defines.items()))}
+    definitions = [f"{name}={value}" for name, value in settings.items()]
+    for definition in definitions:
+        if not _DEFINE.fullmatch(definition):
+            raise InputError(f"{definition!r} is not of the form MACRO=NUMBER")
+    return tuple(f"-D{definition}" for definition in definitions)
+
+
+def _mpy_cross() -> Path:
+    """The bytecode compiler that freezes asyncio. It runs on this machine, whatever the target."""
+    source, compiler = pristine_source(), native_compiler()
+    name = f"mpy-cross-{cache_key(source.name)}"
+
+    def build(folder: Path) -> None:
+        tree = folder / "src"
+        shutil.copytree(source, tree, ignore=shutil.ignore_patterns("tests"))
+        with step("Building mpy-cross") as status:
+            run_logged(
+                "building mpy-cross",
+                [*_make_command(compiler, ()), "COPT=-O0", "CWARN=-w", "STRIP=", "SIZE=true"],
+                _fresh_log(name),
+                cwd=_with_tools(tree / "mpy-cross", compiler, {}),
+                env=_make_environment(),
+                status=status,
+            )
+        (tree / "mpy-cross/build/mpy-cross").rename(folder / "mpy-cross")
+        shutil.rmtree(tree)
+
+    return cached(name, build) / "mpy-cross"
+
+
+def _fresh_log(name: str) -> Path:
+    log_path(name).unlink(missing_ok=True)
+    return log_path(name)
+
+
+def _with_tools(folder: Path, compiler: Compiler, others: Mapping[str, Path]) -> Path:
+    """Give make its tools under plain relative names, since it cannot quote a path."""
+    scripts = {"cc": [*compiler.command, *compiler.flags], "python": [sys.executable]}
+    scripts |= {name: [str(path)] for name, path in others.items()}
+    for name, command in scripts.items():
+        script = f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'
+        if not (folder / name).exists() or (folder / name).read_text() != script:
+            (folder / name).write_text(script)
+            (folder / name).chmod(0o755)
+    return folder
+
+
+def _make_command(compiler: Compiler, link_flags: tuple[str, ...]) -> list[str]:
+    return [
+        "gmake" if shutil.which("gmake") else "make",
+        f"-j{job_count()}",
+        "CC=./cc",
+        "PYTHON=./python",
+        f"LDFLAGS_EXTRA={' '.join(link_flags)}",
+        *compiler.make_variables,
+    ]
+
+
+def _make_environment() -> dict[str, str]:
+    return {
+        "MICROPY_GIT_TAG": f"v{micropython_version()}",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        "SOURCE_DATE_EPOCH": str(_RELEASE_TIME),
+    }

@@ -1,0 +1,22 @@
+"""Run a script under the interpreter, building it first if need be.
+
+cheriscope run --mode M [--stage S] -- SCRIPT.py [ARGS]
+
+Whatever follows `--` goes to the interpreter. With nothing, it starts its REPL.
+"""
+
+import argparse
+
+from cheriscope.cli.build_options import add_build_options, chosen_build
+from cheriscope.cli.hand_over import hand_over
+
+PASSES_ARGUMENTS_ON = True
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_build_options(parser)
+    parser.add_argument("script", nargs="*", help="the script and its arguments")
+
+
+def run(args: argparse.Namespace) -> int:
+    hand_over(chosen_build(args).path, [*args.script, *args.passed_on])
