@@ -1,0 +1,66 @@
+"""Prints benchmarks/answers.json, by running every benchmark under CPython.
+
+No answer comes from the interpreter under test. The two import benchmarks need MicroPython's own
+file format, so theirs are the ones that upstream records in .exp files.
+"""
+
+import contextlib
+import io
+import json
+import sys
+import time
+from types import SimpleNamespace
+from unittest import mock
+
+from cheriscope.building.source import pristine_source
+from cheriscope.model.workload import SIZES, Workload
+from cheriscope.suite.catalogue import Entry, catalogue
+
+WORD = 0xFFFFFFFF
+
+
+class Yasmarang:
+    """Ilya Levin's generator, which is behind MicroPython's `random`."""
+
+    def seed(self, seed: int) -> None:
+        self.pad, self.n, self.d, self.dat = seed, 69, 233, 0
+
+    def next_word(self) -> int:
+        pad = (self.pad + self.dat + self.d * self.n) & WORD
+        self.pad = pad = (pad << 3 | pad >> 29) & WORD
+        self.n = pad | 2
+        self.d ^= ((pad << 31) + (pad >> 1)) & WORD
+        self.dat ^= (pad ^ self.d >> 8 ^ 1) & 0xFF
+        return (pad ^ self.d << 5 ^ pad >> 18 ^ self.dat << 1) & WORD
+
+    def randrange(self, stop: int) -> int:
+        while (drawn := self.next_word() % (1 << stop.bit_length())) >= stop:
+            pass
+        return drawn
+
+
+def reference_answer(entry: Entry, size: str) -> str:
+    if entry.upstream:
+        recorded = pristine_source() / "tests" / "perf_bench" / f"{entry.upstream}.exp"
+        if recorded.exists():
+            return recorded.read_text(encoding="utf-8").strip()
+    modules = {
+        "_profiling": SimpleNamespace(mark=lambda: None, tunables=lambda: {"heap_bytes": None}),
+        "random": Yasmarang(),
+    }
+    clock = {"ticks_us": lambda: 0, "ticks_diff": int.__sub__}
+    with (
+        mock.patch.dict(sys.modules, modules),
+        mock.patch.multiple(time, create=True, **clock),
+        contextlib.redirect_stdout(io.StringIO()) as printed,
+    ):
+        exec(entry.program(size), {"__name__": "__main__"})
+    return Workload(entry.name, "", {}, size=size).outcome(printed.getvalue().encode()).answer
+
+
+if __name__ == "__main__":
+    answers = {
+        name: {size: reference_answer(entry, size) for size in SIZES}
+        for name, entry in catalogue().items()
+    }
+    print(json.dumps(answers, indent=2))

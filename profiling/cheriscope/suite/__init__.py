@@ -1,0 +1,1 @@
+"""What can be measured: the catalogue, users' scripts, and the figures that others published."""
