@@ -1,0 +1,50 @@
+"""The samplers whose raw files a run folder may hold. Any machine can read any of them."""
+
+import gzip
+import importlib
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+from cheriscope.errors import unknown_name
+from cheriscope.model.measurement import Recording
+
+
+@dataclass(frozen=True)
+class Sampler:
+    module: str
+    """Has `read(folder, addresses) -> Recording`."""
+    caveat: str
+    """What a reader of its figures must know."""
+    exact: bool = False
+
+
+SAMPLERS = {
+    "callgrind": Sampler(
+        "cheriscope.targets.callgrind",
+        "Counts are exact, in x86-64 instructions, with caches of Morello's geometry simulated.",
+        exact=True,
+    ),
+    "perf": Sampler(
+        "cheriscope.targets.perf",
+        "These are samples of one native run, so they vary; `cheriscope bench` gives intervals.",
+    ),
+}
+
+
+def find_sampler(name: str) -> Sampler:
+    if name not in SAMPLERS:
+        raise unknown_name("sampler", name, SAMPLERS)
+    return SAMPLERS[name]
+
+
+def read_recording(sampler: str, folder: Path, *, addresses: bool = False) -> Recording:
+    """What `Target.record` left in `folder`. `addresses` fills Profile.addresses."""
+    module = importlib.import_module(find_sampler(sampler).module)
+    recording: Recording = module.read(folder, addresses)
+    return recording
+
+
+def compress(source: Path, destination: Path) -> None:
+    with source.open("rb") as plain, gzip.GzipFile(destination, "wb", 3, mtime=0) as packed:
+        shutil.copyfileobj(plain, packed)
