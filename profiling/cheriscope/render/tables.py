@@ -67,11 +67,11 @@ def wrap(sentences: str) -> str:
 
 
 def to_markdown(table: Table) -> str:
-    grid = [list(map(_markdown_text, row)) for row in _text_grid(table)]
+    grid = [list(map(markdown_text, row)) for row in _text_grid(table)]
     grid.insert(1, ["---:" if column.format else "---" for column in table.columns])
-    blocks = [f"**{_markdown_text(table.title)}**"] if table.title else []
+    blocks = [f"**{markdown_text(table.title)}**"] if table.title else []
     blocks.append("\n".join(f"| {' | '.join(row)} |" for row in grid))
-    blocks += map(_markdown_text, table.notes)
+    blocks += map(markdown_text, table.notes)
     return "\n\n".join(blocks) + "\n"
 
 
@@ -138,7 +138,7 @@ def _pad(text: str, width: int, column: Column) -> str:
     return padding + text if column.format else text + padding
 
 
-def _markdown_text(text: str) -> str:
+def markdown_text(text: str) -> str:
     return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", printable(text))
 
 

@@ -1,0 +1,42 @@
+"""Types for argparse, shared by the commands that measure."""
+
+import argparse
+import math
+import re
+
+_BYTE_SIZE = re.compile(r"(\d{1,15})\s*(?:([KMG])i?)?B?", re.ASCII | re.IGNORECASE)
+_SHIFTS = {"": 0, "K": 10, "M": 20, "G": 30}
+_SMALLEST_HEAP = 1 << 10
+
+
+def positive_integer(text: str) -> int:
+    if not re.fullmatch(r"0*[1-9]\d{0,17}", text, re.ASCII):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def seconds(text: str) -> float:
+    try:
+        value = float(text)
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of seconds above 0")
+    return value
+
+
+def heap_size(text: str) -> int:
+    match = _BYTE_SIZE.fullmatch(text.strip())
+    size = int(match[1]) << _SHIFTS[(match[2] or "").upper()] if match else 0
+    if size < _SMALLEST_HEAP:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a size of 1K or more, such as 512K or 2M"
+        )
+    return size
+
+
+def assignment(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (equals and re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII)):
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
+    return name, value

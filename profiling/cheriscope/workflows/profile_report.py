@@ -1,0 +1,124 @@
+"""`report`: derives every table and picture of a profile from its run folder, and nothing else."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cheriscope.errors import InputError
+from cheriscope.files import write_atomically
+from cheriscope.formats.folded import format_folded
+from cheriscope.messages import step
+from cheriscope.model import run_folder
+from cheriscope.model.modes import find_mode
+from cheriscope.model.profile_run import ModeRun, ProfileRun
+from cheriscope.model.run_folder import MANIFEST, PROFILE, RAW
+from cheriscope.render import sections
+from cheriscope.render.report_page import report_page
+from cheriscope.render.sections import Picture, Section
+from cheriscope.targets.interface import STDOUT
+from cheriscope.targets.samplers import read_recording
+from cheriscope.workflows import profile_graphs, profile_sections
+
+PAGE = "index.html"
+SUMMARY = "summary.json"
+
+SECTIONS: tuple[Callable[[ProfileRun], Section | None], ...] = (
+    profile_sections.costs,
+    profile_sections.differences,
+    profile_sections.limits,
+    profile_graphs.differential_graphs,
+    profile_graphs.flame_graphs,
+    profile_sections.phases,
+    profile_sections.provenance,
+)
+"""In the order shown. Each may read the run folder, and gives None if it has nothing to say."""
+
+
+@dataclass(frozen=True)
+class Report:
+    text: str
+    """For the terminal."""
+    json: str
+    warnings: tuple[str, ...]
+
+
+def report(folder: Path) -> Report:
+    with run_folder.locked(folder):
+        return write_report(folder)
+
+
+def write_report(folder: Path) -> Report:
+    with step("Drawing the report"):
+        run = load_profile_run(folder)
+        parts = [section for make in SECTIONS if (section := make(run))]
+        files = {f"{m.name}.folded": format_folded(m.recording.profile) for m in run.modes}
+        blocks = (block for part in parts for block in part.blocks)
+        files |= {block.file_name: block.svg for block in blocks if isinstance(block, Picture)}
+        files[SUMMARY] = json.dumps(_document(run, parts), indent=2, allow_nan=False) + "\n"
+        files[PAGE] = report_page(run.title, run.manifest.label, run.warnings, parts)
+        for name, content in files.items():
+            write_atomically(folder / name, content)
+    return Report(sections.to_terminal(parts), files[SUMMARY], run.warnings)
+
+
+def _document(run: ProfileRun, parts: list[Section]) -> dict[str, Any]:
+    return {
+        "label": run.manifest.label,
+        "workload": run.workload,
+        "size": run.size,
+        "arguments": run.arguments,
+        "stage": run.stage,
+        "sampler": run.sampler,
+        "event": run.baseline.recording.profile.event,
+        "scope": run.baseline.recording.measurement.scope,
+        "baseline": run.baseline.name,
+        **{part.key: part.data for part in parts if part.data is not None},
+        "warnings": run.warnings,
+    }
+
+
+def load_profile_run(folder: Path, *, addresses: bool = False) -> ProfileRun:
+    """`addresses` fills each profile's cost by address."""
+    manifest = run_folder.read_manifest(folder, PROFILE)
+
+    def detail(kind: Any, *keys: str) -> Any:
+        value: Any = manifest.details
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        if not isinstance(value, kind):
+            raise InputError(f"{folder / MANIFEST}: details.{'.'.join(keys)} is missing or wrong")
+        return value
+
+    sampler = detail(str, "sampling", "sampler")
+    modes, warnings = [], []
+    for name in detail(dict, "modes"):
+        raw = folder / RAW / find_mode(name).name
+        settings = detail(dict, "modes", name, "tunables")
+        tunables = {key: detail(int, "modes", name, "tunables", key) for key in settings}
+        recording = read_recording(sampler, raw, addresses=addresses)
+        modes.append(ModeRun(name, raw, tunables, recording))
+        # Paths are cut to the run folder, so that the report is the same wherever that is.
+        warnings += [f"{name}: {w.replace(f'{raw}/', '')}" for w in recording.profile.warnings]
+    if not modes:
+        raise InputError(f"{folder / MANIFEST}: details.modes is empty")
+    answers = [detail(str | None, "modes", mode.name, "answer") for mode in modes]
+    warnings += [
+        f"the script printed something else in {mode.name} than in {modes[0].name}, so it may"
+        f" have done other work; see {RAW}/{mode.name}/{STDOUT}"
+        for mode, answer in zip(modes, answers, strict=True)
+        if answer != answers[0]
+    ]
+    return ProfileRun(
+        folder,
+        manifest,
+        workload=detail(str, "workload", "name"),
+        size=detail(str | None, "workload", "size"),
+        arguments=tuple(map(str, detail(list, "workload", "arguments"))),
+        in_catalogue=detail(str | None, "workload", "expected") is not None,
+        stage=detail(str, "stage"),
+        sampler=sampler,
+        modes=tuple(modes),
+        warnings=tuple(warnings),
+    )
