@@ -42,7 +42,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     flag(
         "--process-frames",
         action=argparse.BooleanOptionalAction,
-        help="start each stack with its process's name (default: for perf, or several programs)",
+        help="start each stack with its process's name (default: perf and system-wide logs)",
     )
     flag("--inline", action="store_true", help="give inlined functions frames of their own")
     flag("--lines", action="store_true", help="add the source file and line to each frame")

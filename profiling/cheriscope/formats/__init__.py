@@ -23,10 +23,32 @@ class _Format:
     """Has `read(source, options) -> list[Profile]`. Imported on use, as some need numpy."""
     signature: bytes
     """A pattern that the start of such a file holds."""
+    options: tuple[str, ...] = ()
+    """Those that it obeys, of the ReadOptions that not every format can."""
 
 
+_SYMBOL_OPTIONS = ("root", "executable", "load_address", "inline", "lines", "event_names")
+_PROCESS_OPTIONS = ("process", "process_frames")
 _RECORDINGS = {
-    "callgrind": _Format("callgrind", rb"(?m)\A\s*# callgrind format|^\s*events:[ \t]*[A-Za-z]"),
+    "hwpmc": _Format(
+        "hwpmc_log", rb"(?s)\A.[\x00-\x04][\x01-\x14]\xee", _SYMBOL_OPTIONS + _PROCESS_OPTIONS
+    ),
+    "pmcstat-graph": _Format("pmcstat_graph", rb"(?m)^[ \t]*+@\s.{1,400}\[\d+\s+samples\]"),
+    "pmcstat-dump": _Format(
+        "pmcstat_dump",
+        rb"(?m)^[ \t]*+(?:initlog\s++0x|callchain\s++-?\d++\s++0x)",
+        _SYMBOL_OPTIONS + _PROCESS_OPTIONS,
+    ),
+    "callgrind": _Format(
+        "callgrind", rb"(?m)^[ \t]*+(?:# callgrind format|events:[ \t]*+[A-Za-z])"
+    ),
+    # A time between a process and an event, or else an indented address with its image.
+    "perf": _Format(
+        "perf",
+        rb"(?m)^[^#\n].{0,120}\s\d++[.,]\d{6,9}:(?:\s|$)|^[ \t]++[0-9a-f]++ .*\)\s*$"
+        rb"|^\t *+[0-9a-f]++ \S|^.{1,64} \d++ ++\S+: ++[0-9a-f]++ .*\)\s*$",
+        _PROCESS_OPTIONS,
+    ),
 }
 FORMATS = (*_RECORDINGS, _FOLDED)
 
@@ -34,6 +56,9 @@ _NOT_PROFILES = {
     rb"\APERFILE2": "this is perf's binary file; give the output of `perf script` instead",
     rb"\A\x7fELF": "this is an ELF file, not a recording",
     rb"\A\x28\xb5\x2f\xfd": "this is compressed with zstd; pipe it through `zstd -dc`",
+    rb"\A\xee\x03\x00": "this hwpmc log is big-endian, which is not supported",
+    rb"(?m)^#\s++(?:p|s/\d+)/": "these are pmcstat's totals, without stacks; sample with -P or -S",
+    rb"\d real\s+[\d.,]+ user": "this is the output of `time`, which has no stacks",
     rb"\A\s*\Z": "the file is empty",
 }
 
@@ -60,6 +85,18 @@ def _read_folded(source: Source, options: ReadOptions) -> list[Profile]:
     return read_folded(source.stream, source.name, options.columns)
 
 
+def _idle_options(name: str, kind: str, options: ReadOptions) -> list[str]:
+    obeyed = _RECORDINGS[kind].options if kind in _RECORDINGS else ()
+    # The ELF files may be meant for the command's other work, or for Profile.addresses.
+    flags = [
+        f"--{option.replace('_', '-')}"
+        for option in _SYMBOL_OPTIONS + _PROCESS_OPTIONS
+        if option not in (*obeyed, "root", "executable")
+        and getattr(options, option) != getattr(_DEFAULTS, option)
+    ]
+    return [f"{name}: {flag} has no effect on the {kind} format" for flag in flags]
+
+
 def _read(path: Path | str, options: ReadOptions) -> tuple[str, str, list[Profile]]:
     if options.format is not None and options.format not in FORMATS:
         raise unknown_name("format", options.format, FORMATS)
@@ -72,6 +109,7 @@ def _read(path: Path | str, options: ReadOptions) -> tuple[str, str, list[Profil
     if not profiles:
         causes = "".join(f"; {w.removeprefix(f'{source.name}: ')}" for w in source.warnings[:1])
         raise InputError(f"{source.name}: the recording holds no samples{causes}")
+    source.warnings += _idle_options(source.name, kind, options)
     for profile in profiles[:1] if kind == _FOLDED else profiles:
         profile.warnings[:0] = source.warnings
     return source.name, kind, profiles
@@ -100,7 +138,7 @@ def _choose(name: str, profiles: list[Profile], event: str | None) -> Profile:
     if len(profiles) == 1 and profiles[0].event is None:
         profiles[0].event = event
         return profiles[0]
-    raise InputError(f"{name}: no event {event!r} in the recording; it has {', '.join(events)}")
+    raise InputError(f"{name}: no samples of event {event!r}; it has {', '.join(events)}")
 
 
 def read_events(path: Path | str, options: ReadOptions = _DEFAULTS) -> list[Profile]:

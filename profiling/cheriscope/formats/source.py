@@ -16,7 +16,7 @@ from cheriscope.errors import InputError
 
 STANDARD_INPUT = "-"
 HEAD_BYTES = 1 << 16
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 18  # Stays in the cache between reading and splitting.
 MAX_LINE_BYTES = 1 << 26
 
 _DECOMPRESSORS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\x00": "lzma", b"BZh91AY&SY": "bz2"}

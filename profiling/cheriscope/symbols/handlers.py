@@ -44,7 +44,10 @@ def opcode_handlers(elf: ElfFile, pointers: Pointers | None = None) -> list[Hand
 def _named_tables(elf: ElfFile) -> Iterator[tuple[int, int]]:
     for symbol in elf.symbols:
         # clang calls it mp_execute_bytecode.entry_table, and GCC entry_table.0.
-        if _TABLE_SYMBOL in symbol.name.split(".") and symbol.size // OPCODE_COUNT in _POINTER_SIZES:
+        if (
+            _TABLE_SYMBOL in symbol.name.split(".")
+            and symbol.size // OPCODE_COUNT in _POINTER_SIZES
+        ):
             yield symbol.address, symbol.size // OPCODE_COUNT
 
 
