@@ -13,7 +13,7 @@ from cheriscope.model.events import INSTRUCTIONS, simulated_counts
 from cheriscope.model.measurement import KERNEL, Measurement, Recording
 from cheriscope.model.profile import HOST_MODEL, TRUNCATED_ROOT, Count, Profile
 from cheriscope.targets.interface import Sampling, TooManyStacks, failure
-from cheriscope.targets.launch import Launch, find_tool, tied_to_us
+from cheriscope.targets.launch import Launch, find_tool
 from cheriscope.targets.samplers import compress
 
 RECORDING = "callgrind.out.gz"
@@ -86,7 +86,7 @@ def _simulate(launch: Launch, flags: tuple[str, ...], *, limited: bool) -> bool:
     # valgrind expands % in these paths. A child process writes under its own id.
     scratch, folder = (str(path).replace("%", "%%") for path in (launch.scratch, launch.folder))
     files = (f"--callgrind-out-file={scratch}/callgrind.%p", f"--log-file={folder}/valgrind.log")
-    tool = [*tied_to_us(), find_tool("valgrind"), *FLAGS, *flags, *files]
+    tool = [find_tool("valgrind"), *FLAGS, *flags, *files]
     ending = launch.start(tool, over_budget if limited else None)
     recording = output(ending.pid)
     if limited and not ending.timed_out:

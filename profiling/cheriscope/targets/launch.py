@@ -36,12 +36,6 @@ def find_tool(name: str) -> str:
     return str(Path(path).absolute())
 
 
-def tied_to_us() -> list[str]:
-    """A prefix that ends a long simulation if cheriscope itself is killed outright."""
-    setpriv = shutil.which("setpriv")
-    return [setpriv, "--pdeathsig", "KILL"] if setpriv else []
-
-
 @dataclass(frozen=True)
 class Launch:
     processes: Processes

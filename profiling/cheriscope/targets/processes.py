@@ -14,6 +14,8 @@ from cheriscope.errors import RunError
 from cheriscope.targets.interface import STDERR, STDOUT
 
 _POLL_SECONDS = 0.1
+# Reads lists of our live process groups. If we are killed outright, its input ends, and so do they.
+_GUARDIAN = 'while read -r line; do live=$line; done; [ -z "$live" ] || kill -s KILL -- $live'
 
 Limit = Callable[[int], bool]
 """Given a process id, whether that process has gone too far."""
@@ -37,6 +39,7 @@ class Processes:
         self._lock = threading.Lock()
         self._groups: set[int] = set()
         self._closed = False
+        self._guardian: subprocess.Popen[bytes] | None = None
 
     def run(
         self,
@@ -51,6 +54,7 @@ class Processes:
         """Run `command` with its output in `folder`. Nothing that it starts outlives it."""
         with self._lock, (folder / STDOUT).open("wb") as out, (folder / STDERR).open("wb") as err:
             self._refuse_if_closed()
+            self._guardian = self._guardian or _start_guardian()
             started = time.perf_counter()
             child = subprocess.Popen(
                 command,
@@ -62,6 +66,7 @@ class Processes:
                 start_new_session=True,
             )
             self._groups.add(child.pid)
+            self._tell_guardian()
         watchdog = _Watchdog(child.pid, timeout, limit)
         try:
             watchdog.start()
@@ -73,6 +78,7 @@ class Processes:
             with self._lock:
                 _kill_group(child.pid)
                 self._groups.remove(child.pid)
+                self._tell_guardian()
             _, status, usage = os.wait4(child.pid, 0)
             child.returncode = os.waitstatus_to_exitcode(status)
         self._refuse_if_closed()
@@ -85,6 +91,14 @@ class Processes:
             self._closed = True
             for group in self._groups:
                 _kill_group(group)
+            if self._guardian:
+                self._guardian.communicate(b"\n")
+                self._guardian = None
+
+    def _tell_guardian(self) -> None:
+        if self._guardian and self._guardian.stdin:
+            with suppress(BrokenPipeError):
+                self._guardian.stdin.write(b" ".join(b"-%d" % g for g in self._groups) + b"\n")
 
     def _refuse_if_closed(self) -> None:
         if self._closed:
@@ -114,6 +128,17 @@ class _Watchdog(threading.Thread):
         self._dismissed.set()
         if self.is_alive():
             self.join()
+
+
+def _start_guardian() -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        ["/bin/sh", "-c", _GUARDIAN],
+        bufsize=0,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
 
 
 def _kill_group(group: int) -> None:
