@@ -17,7 +17,9 @@ def differential_graphs(run: ProfileRun) -> Section | None:
         title = f"{mode.name} against {run.baseline.name}"
         options = FlameOptions(title, _subtitle(run, run.baseline, mode))
         svg = draw_comparison(against_baseline(run, mode), options)
-        pictures.append(Picture(f"diff-{mode.name}.svg", svg, f"{title}."))
+        pictures.append(
+            Picture(f"diff-{mode.name}.svg", svg, "Red is overhead, and blue is saving")
+        )
     return Section("differential_graphs", "Differential graphs", pictures) if pictures else None
 
 
@@ -25,7 +27,7 @@ def flame_graphs(run: ProfileRun) -> Section:
     pictures = []
     for mode in run.modes:
         svg = draw_profile(mode.recording.profile, FlameOptions(mode.name, _subtitle(run, mode)))
-        pictures.append(Picture(f"{mode.name}.svg", svg, f"{mode.name}."))
+        pictures.append(Picture(f"{mode.name}.svg", svg, f"Cost by stack in {mode.name}"))
     return Section("flame_graphs", "Flame graphs", pictures)
 
 

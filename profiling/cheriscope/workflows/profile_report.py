@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -60,6 +60,9 @@ def write_report(folder: Path) -> Report:
         files[PAGE] = report_page(run.title, run.manifest.label, run.warnings, parts)
         for name, content in files.items():
             write_atomically(folder / name, content)
+        if not files.keys() <= {*run.manifest.files}:
+            owned = sorted({*run.manifest.files, *files})
+            run_folder.write_manifest(folder, replace(run.manifest, files=owned))
     return Report(sections.to_terminal(parts), files[SUMMARY], run.warnings)
 
 
