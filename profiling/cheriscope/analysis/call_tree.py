@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from operator import add, sub
 
-from cheriscope.analysis.stack_table import StackTable
+from cheriscope.analysis.stack_table import PAST_SEPARATOR, StackTable
 from cheriscope.model.profile import SEPARATOR
 
 ROOT = "all"
@@ -16,8 +16,6 @@ Costs = tuple[int, ...]
 """In the table's units: one cost, or for a comparison BEFORE, AFTER and MOVED."""
 BEFORE, AFTER, MOVED = range(3)
 """MOVED is the sum of each stack's absolute difference, so that rises and falls do not cancel."""
-
-_PAST_SEPARATOR = chr(ord(SEPARATOR) + 1)
 
 
 @dataclass(slots=True)
@@ -94,7 +92,7 @@ def _callees(
             found[stack[offset:]] = (row, row + 1, 0, 0)
             row += 1
             continue
-        name, bound = stack[offset:stop], stack[:stop] + _PAST_SEPARATOR
+        name, bound = stack[offset:stop], stack[:stop] + PAST_SEPARATOR
         end = last if stacks[last - 1] < bound else bisect_left(stacks, bound, row + 1, last - 1)
         own = found.get(name)
         found[name] = (own[0], own[1], row, end) if own else (0, 0, row, end)

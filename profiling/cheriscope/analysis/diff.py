@@ -1,6 +1,7 @@
 """Compares two profiles: what changed, by how much, and whether that is more than noise."""
 
 import math
+import operator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -15,6 +16,7 @@ from cheriscope.model.profile import Count, Profile
 
 Basis = Literal["self", "total"]
 
+_NOTABLY_LARGER = 1.1
 # Counts this varied that are all multiples of the smallest were multiplied by a sampling period.
 _WEIGHTED_DISTINCT_COUNTS = 12
 _WEIGHTED_SMALLEST_PERIOD = 1000
@@ -112,6 +114,7 @@ class Comparison:
             replace(
                 side,
                 stacks=dict(zip(self.table.stacks, map(self.table.cost, column), strict=True)),
+                exact=self.grains is None,
                 period=side.period if self.before.period == self.after.period else None,
             )
             for side, column in zip((self.before, self.after), self.table.columns, strict=True)
@@ -153,6 +156,10 @@ def compare_profiles(
         scale = table.totals[1] * factors[1] / (table.totals[0] * factors[0])
         factors[0] *= scale
         notes.append(f"Normalised: every cost of {names[0]} is multiplied by {float(scale):.6g}.")
+    elif not (before.label and after.label):  # Labelled runs are ours, and did the same work.
+        smaller, larger = sorted(map(operator.mul, table.totals, factors))
+        if larger > smaller * _NOTABLY_LARGER:
+            notes.append("The totals differ; if the runs did unequal work, give --normalise.")
 
     if exact is None:
         declared = {side.exact for side in sides} - {None}
@@ -176,7 +183,8 @@ def compare_profiles(
 
 
 def unit_of(profile: Profile) -> str:
-    return (profile.event or "counts") if profile.exact else "samples"
+    whole = profile.exact is False or isinstance(profile.total, int)
+    return "samples" if whole and not profile.exact else profile.event or "counts"
 
 
 def _both(one: str | None, other: str | None) -> str | None:

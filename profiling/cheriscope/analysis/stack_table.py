@@ -11,9 +11,12 @@ from fractions import Fraction
 from functools import cached_property
 from itertools import accumulate, filterfalse, repeat
 
-from cheriscope.model.profile import Count
+from cheriscope.model.profile import SEPARATOR, Count
 
 Stacks = Mapping[str, Count]
+
+PAST_SEPARATOR = chr(ord(SEPARATOR) + 1)
+"""`path + PAST_SEPARATOR` sorts just after every stack under `path`."""
 
 
 @dataclass(frozen=True)
@@ -70,13 +73,19 @@ def tabulate(first: Stacks, second: Stacks | None = None) -> StackTable:
         stacks += filterfalse(first.__contains__, second)
     stacks.sort()
     sides = [first] if second is None else [first, second]
-    counts = [list(map(side.get, stacks, repeat(0))) for side in sides]
+    counts = [_in_order(side, stacks) for side in sides]
     if all(isinstance(sum(column), int) for column in counts):
         return StackTable(stacks, counts)  # type: ignore[arg-type]
     exact = {count: as_fraction(count) for count in set[Count]().union(*counts)}
     divisor = math.lcm(*(fraction.denominator for fraction in exact.values()))
     units = {count: int(fraction * divisor) for count, fraction in exact.items()}
     return StackTable(stacks, [[units[count] for count in column] for column in counts], divisor)
+
+
+def _in_order(counts: Stacks, stacks: list[str]) -> list[Count]:
+    if list(counts) == stacks:  # Most files are sorted, and a look-up misses the cache.
+        return list(counts.values())
+    return list(map(counts.get, stacks, repeat(0)))
 
 
 def as_fraction(count: Count) -> Fraction:

@@ -4,24 +4,22 @@ What a profile counts travels in a first line, `# cheriscope {JSON} 0`. It ends 
 so that tools without comments take it for a stack that costs nothing, and sums stay right.
 """
 
-import codecs
 import json
 import re
 import sys
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import lru_cache, partial
 from typing import Any, BinaryIO
 
 from cheriscope.errors import InputError
-from cheriscope.model.profile import SEPARATOR, Count, Profile
+from cheriscope.formats.source import MAX_LINE_BYTES, decode
+from cheriscope.model.profile import SEMICOLON_IN_NAME, SEPARATOR, Count, Profile
 
-MAX_LINE_LENGTH = 32 << 20
 MAX_COUNT_DIGITS = 30
 NAMELESS_STACK = "[unknown]"
 
-_CHUNK_BYTES = 1 << 16  # Small enough to stay in the cache between decoding and splitting.
 _HEADER = re.compile(r"# cheriscope (\{.*\})(?:\s+0)*")
 _HEADER_FIELDS: dict[str, tuple[type, ...]] = {
     "event": (str,),
@@ -31,17 +29,16 @@ _HEADER_FIELDS: dict[str, tuple[type, ...]] = {
 }
 _SIDES = ("before", "after")
 _NUMBER = re.compile(r"\+?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
-_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+# Rust's `[u8; 4]`, which collapsers leave as it is. No frame's name starts like " 4]".
+_ARRAY_LENGTH = re.compile(r";(?= \w+\])")
 _BYTE_ORDER_MARK = "\ufeff"
-_BLANKS = " \t\N{NO-BREAK SPACE}"
 # A stack that begins or ends with one of these needs more than cutting at the last space.
-_IRREGULAR_EDGES = f"#{SEPARATOR}{_BYTE_ORDER_MARK}{_BLANKS}"
+_IRREGULAR_EDGES = f"#{SEPARATOR}{_BYTE_ORDER_MARK} \t\N{NO-BREAK SPACE}"
 
 
 def looks_folded(head: bytes) -> bool:
     """Whether a file that starts with `head` holds folded stacks."""
-    text = _decoder_for(head).decode(head).replace("\r", "\n").lstrip(_BYTE_ORDER_MARK)
-    *whole, last = text.split("\n")
+    *whole, last = decode(head).replace("\r", "\n").split("\n")
     for line in filter(None, map(str.strip, whole)):
         if _HEADER.fullmatch(line):
             return True
@@ -53,8 +50,7 @@ def looks_folded(head: bytes) -> bool:
 def read_folded(stream: BinaryIO, name: str, columns: int | None = None) -> list[Profile]:
     """One profile, or two for a two-column file. `columns` overrules the guess between those."""
     reader = _Reader(name, columns)
-    for first_number, lines in _batches(stream, name):
-        reader.add_lines(first_number, lines)
+    reader.read(stream)
     return reader.profiles()
 
 
@@ -103,43 +99,13 @@ def _looks_like_stack(line: str) -> bool:
     return SEPARATOR in line or (bool(stack) and _NUMBER.fullmatch(count.lstrip("-")) is not None)
 
 
-def _decoder_for(head: bytes) -> codecs.IncrementalDecoder:
-    if head.startswith(_UTF16_MARKS):
-        return codecs.getincrementaldecoder("utf-16")("replace")
-    return codecs.getincrementaldecoder("utf-8")("surrogateescape")
-
-
-def _batches(stream: BinaryIO, name: str) -> Iterator[tuple[int, list[str]]]:
-    """Whole lines, many at a time, with the number of the first."""
-    chunk = stream.read(_CHUNK_BYTES)
-    decoder = _decoder_for(chunk)
-    number, unfinished, after_return = 1, "", False
-    while chunk:
-        text = decoder.decode(chunk)
-        if after_return:
-            text = text.removeprefix("\n")
-        after_return = text.endswith("\r")
-        if "\r" in text:
-            text = text.replace("\r\n", "\n").replace("\r", "\n")
-        lines = text.split("\n")
-        lines[0] = unfinished + lines[0]
-        if len(lines[0]) > MAX_LINE_LENGTH:
-            raise InputError(f"{name}: line {number}: longer than {MAX_LINE_LENGTH >> 20} MiB")
-        unfinished = lines.pop()
-        yield number, lines
-        number += len(lines)
-        chunk = stream.read(max(_CHUNK_BYTES, len(unfinished)))
-    yield number, [unfinished + decoder.decode(b"", True)]
-
-
 def _cut_last_word(line: str) -> tuple[str, str]:
-    line = line.rstrip(_BLANKS)
-    start = line.rfind(" ") + 1
-    for blank in _BLANKS[1:]:
-        start = line.rfind(blank, start) + 1 or start
-    return line[:start], line[start:]
+    """Everything before the last word, with its blanks, and that word."""
+    word = line.rsplit(None, 1)[-1] if line and not line.isspace() else ""
+    return line[: line.rfind(word)], word
 
 
+@lru_cache(maxsize=1 << 14)
 def _parse_count(word: str) -> Count | None:
     if not _NUMBER.fullmatch(word):
         return None
@@ -150,8 +116,20 @@ def _parse_count(word: str) -> Count | None:
 
 
 def _tidy(stack: str) -> str:
+    if "[" in stack:
+        stack = _ARRAY_LENGTH.sub(SEMICOLON_IN_NAME, stack)
     # Interned, so that two profiles of one program share their stacks: half the memory of a diff.
-    return sys.intern(stack.strip(_BLANKS).strip(SEPARATOR) or NAMELESS_STACK)
+    return sys.intern(stack.strip().strip(SEPARATOR) or NAMELESS_STACK)
+
+
+class _PlainCounts(dict[bytes, int | None]):
+    """The value of each word that is a whole number. Counts recur, so each is checked only once."""
+
+    def __init__(self, ending: bytes) -> None:
+        self._pattern = re.compile(rb"[0-9]{1,%d}%s" % (MAX_COUNT_DIGITS, ending))
+
+    def __missing__(self, word: bytes) -> int | None:
+        return self.setdefault(word, int(word)) if self._pattern.fullmatch(word) else None
 
 
 @dataclass
@@ -165,22 +143,30 @@ class _Reader:
     headers: list[tuple[int, dict[str, Any]]] = field(default_factory=list)
     commented_out: list[int] = field(default_factory=list)
 
-    def add_lines(self, first_number: int, lines: list[str]) -> None:
+    def read(self, stream: BinaryIO) -> None:
+        """Takes plain lines itself, for speed, and hands on all others."""
         stacks, intern, irregular = self.stacks, sys.intern, _IRREGULAR_EDGES
-        for number, line in enumerate(lines, first_number):
-            stack, _, count = line.rpartition(" ")
-            if (
-                self.columns == 1
-                and count.isdigit()
-                and count.isascii()
-                and len(count) <= MAX_COUNT_DIGITS
-                and stack[:1] not in irregular
-                and stack[-1] not in irregular
-            ):
-                stack = intern(stack)
-                stacks[stack] = stacks.get(stack, 0) + int(count)
-            else:
-                self._add_line(number, line.lstrip(_BYTE_ORDER_MARK))
+        endings, inner_counts = _PlainCounts(rb"\r?\n"), _PlainCounts(rb"")
+        for number, line in enumerate(iter(partial(stream.readline, MAX_LINE_BYTES), b""), 1):
+            start, _, ending = line.rpartition(b" ")
+            count, before = endings[ending], None
+            if self.columns != 1:
+                start, _, word = start.rpartition(b" ")
+                if (before := inner_counts[word]) is None:
+                    count = None
+            if count is not None and start:
+                stack = start.decode("utf-8", "surrogateescape")
+                if not (stack[0] in irregular or stack[-1] in irregular or "\r" in stack):
+                    stack = _tidy(stack) if "[" in stack else intern(stack)
+                    if before is None:
+                        stacks[stack] = stacks.get(stack, 0) + count
+                    else:
+                        self.pairs.append((stack, word.decode(), before, count))
+                    continue
+            if len(line) == MAX_LINE_BYTES:
+                raise self._error(number, f"longer than {MAX_LINE_BYTES >> 20} MiB")
+            for piece in decode(line).lstrip(_BYTE_ORDER_MARK).split("\r"):
+                self._add_line(number, piece)
 
     def profiles(self) -> list[Profile]:
         if not (self.stacks or self.pairs or self.headers):
@@ -202,8 +188,10 @@ class _Reader:
         before: dict[str, Count] = {}
         after: dict[str, Count] = {}
         for stack, _, old, new in self.pairs:
-            before[stack] = before.get(stack, 0) + old
-            after[stack] = after.get(stack, 0) + new
+            if old:
+                before[stack] = before.get(stack, 0) + old
+            if new:
+                after[stack] = after.get(stack, 0) + new
         return [self._profile(before, "before", warnings), self._profile(after, "after", [])]
 
     def _error(self, number: int, cause: str) -> InputError:
@@ -252,6 +240,8 @@ class _Reader:
 
     def _numbers_end_names(self) -> bool:
         """`worker 1 100` and `worker 2 200`: a difference seldom lists most of its stacks twice."""
+        if len({pair[0] for pair in self.pairs}) == len(self.pairs):
+            return False
         numbered = {(stem, word) for stem, word, _, _ in self.pairs}
         uses = Counter(stem for stem, _ in numbered)
         repeated = sum(count for count in uses.values() if count > 1)

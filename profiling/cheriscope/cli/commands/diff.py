@@ -6,6 +6,7 @@ folded stacks. The exit status is 1 only when --fail-above trips.
 """
 
 import argparse
+import gc
 import json
 import os
 import sys
@@ -61,6 +62,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("only one of BEFORE and AFTER can be standard input")
     if piped + bool(args.form) > 1:
         raise InputError("only one result can go to standard output; give the others file names")
+    gc.disable()  # As in `flame`.
     drawing.check_outputs([args.output, args.two_column], files)
 
     if args.after is None:

@@ -5,6 +5,7 @@ A two-column folded file is drawn as a differential graph.
 """
 
 import argparse
+import gc
 import sys
 
 from cheriscope.cli import drawing, reading
@@ -29,6 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.output is None and sys.stdout.isatty():
         raise InputError("name the picture with -o OUT.svg, or redirect standard output")
+    gc.disable()  # Nothing here makes cycles, and looking for them would take a tenth of the time.
     drawing.check_outputs([args.output], [args.file])
     profiles = reading.read_columns(args.file, args, args.columns)
     options = drawing.flame_options(args, drawing.short_name(args.file))

@@ -48,7 +48,7 @@ def _hex(hue: float, saturation: float, lightness: float) -> str:
 
 
 def _paints() -> dict[str, tuple[str, str]]:
-    paints = {NEUTRAL: ("#e4e6ea", "#343a44"), POOL: ("#f1f2f4", "#22272e")}
+    paints = {NEUTRAL: ("#e4e6ea", "#343a44"), POOL: ("#d3d6db", "#444a53")}
     for category in CATEGORIES:
         for shade in range(_SHADES):
             hue = category.hue + category.hue_spread * (shade / (_SHADES - 1) - 0.5)

@@ -1,14 +1,19 @@
 // Colours, figures and legends, by the rules of painters.py, costs.py and sampling_noise.py.
 
 const DIVISOR = BigInt(data.divisor);
-const formatter = (options) => new Intl.NumberFormat("en-US", options).format;
+// Rounds as Python does: the exact binary value, with ties to even.
+function formatter(options) {
+  const { format } = new Intl.NumberFormat("en-US", { roundingMode: "halfEven", ...options });
+  return (value) => format(typeof value === "bigint" ? value : value.toPrecision(40));
+}
 const decimals = (count) => formatter({ minimumFractionDigits: count, maximumFractionDigits: count });
 const [twoDecimals, threeDecimals] = [decimals(2), decimals(3)];
 const largeNumber = formatter({ maximumFractionDigits: 4 });
+const twoDigits = formatter({ maximumSignificantDigits: 2 });
 const smallNumber = formatter({ maximumSignificantDigits: 6 });
 
 const costOf = (units) => Number(units) / Number(DIVISOR);
-const shareText = (part, whole) => `${twoDecimals((100 * Number(part)) / Number(whole || 1n))}%`;
+const shareText = (part, whole) => `${twoDecimals(100 * (Number(part) / Number(whole || 1n)))}%`;
 
 function costText(units) {
   if (units % DIVISOR === 0n) return largeNumber(units / DIVISOR);
@@ -21,7 +26,7 @@ function ratioText([before, after]) {
   if (!before) return after ? "new" : "-";
   if (!after) return "gone";
   const ratio = Number(after) / Number(before);
-  if (ratio < 0.1) return `${Number(ratio.toPrecision(2))}x`;
+  if (ratio < 0.1) return `${twoDigits(ratio)}x`;
   return `${(ratio !== 1 && Math.abs(ratio - 1) < 0.01 ? threeDecimals : twoDecimals)(ratio)}x`;
 }
 
