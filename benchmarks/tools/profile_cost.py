@@ -10,20 +10,26 @@ import resource
 import subprocess
 import sys
 import time
+from collections import defaultdict
+from contextlib import suppress
 from pathlib import Path
 
-POLL_SECONDS = 0.1
+POLL_SECONDS = 0.2
+PARENT_FIELD, RESIDENT_FIELD = 1, 21  # Of /proc/PID/stat, counted from after the name.
 
 
 def resident_bytes(pid: int) -> int:
     """Of a process and its descendants. Shared pages count in each, so this is an upper bound."""
-    try:
-        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-        lists = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/children")]
-    except OSError:
-        return 0
-    children = (int(child) for listed in lists for child in listed.split())
-    return pages * mmap.PAGESIZE + sum(map(resident_bytes, children))
+    pages, children = {}, defaultdict(list)
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):
+            fields = path.read_bytes().rpartition(b")")[2].split()
+            pages[int(path.parent.name)] = int(fields[RESIDENT_FIELD])
+            children[int(fields[PARENT_FIELD])].append(int(path.parent.name))
+    family = [pid]
+    for member in family:
+        family += children[member]
+    return sum(pages.get(member, 0) for member in family) * mmap.PAGESIZE
 
 
 def main() -> int:

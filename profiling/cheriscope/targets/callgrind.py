@@ -1,10 +1,12 @@
 """Exact counts and simulated caches, from valgrind's callgrind."""
 
+import gzip
 import mmap
 import re
 from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import replace
+from itertools import zip_longest
 from pathlib import Path
 
 from cheriscope.errors import InputError
@@ -45,6 +47,7 @@ _FILE_BUDGET = 96 << 20
 
 # The loader's entry point has no symbol. callgrind takes its jump to _start for a call.
 _LOADER_ENTRY = re.compile(r"\Ald-linux[^;]*;(?=_start(?:;|\Z))")
+_DUMP_TOTALS = re.compile(rb"\nevents: ([^\n]*).*?\ntotals: ([^\n]*)", re.DOTALL)
 
 START_UP, COMPILATION, OUTSIDE_KERNEL = "start-up", "compilation", "rest"
 
@@ -66,7 +69,18 @@ def record(launch: Launch, sampling: Sampling) -> None:
 
 def count(launch: Launch) -> Measurement:
     _simulate(launch, _TOTALS_FLAGS, limited=False)
-    return read(launch.folder, addresses=False).measurement
+    # Only callgrind's own sums: building stacks to add them up would take a second a run.
+    text = gzip.decompress((launch.folder / RECORDING).read_bytes())
+    dumps = _DUMP_TOTALS.findall(text)
+    columns: Counter[str] = Counter()
+    for phase, (names, totals) in zip(phase_names(len(dumps)), dumps, strict=True):
+        if phase == KERNEL:
+            # Zeros at the end of the line are left out.
+            pairs = zip_longest(names.decode().split(), map(int, totals.split()), fillvalue=0)
+            columns.update({str(name): total for name, total in pairs})
+    if not columns:
+        raise failure(launch.job, launch.folder, "callgrind's recording holds no kernel")
+    return Measurement(counts=simulated_counts(columns), scope=KERNEL)
 
 
 def _simulate(launch: Launch, flags: tuple[str, ...], *, limited: bool) -> bool:
