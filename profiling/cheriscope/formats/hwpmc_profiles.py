@@ -19,7 +19,7 @@ from cheriscope.formats import shortfalls
 from cheriscope.formats.hwpmc_events import Event, events_by_counter
 from cheriscope.formats.hwpmc_sites import KERNEL_HALF, Sites, View, function_key
 from cheriscope.formats.hwpmc_timeline import Indices, Timeline
-from cheriscope.formats.names import C18N_TRAMPOLINE, FunctionNames, most_common_names
+from cheriscope.formats.names import C18N_TRAMPOLINE, most_common_names
 from cheriscope.formats.options import ReadOptions
 from cheriscope.model.profile import SEPARATOR, TRUNCATED_ROOT, Profile, frame_name
 
@@ -155,10 +155,9 @@ class _Writer:
 
     def __init__(self, recording: log.Recording, folder: _Folder, options: ReadOptions) -> None:
         self._recording, self._folder, self._options = recording, folder, options
-        self._frames, names = folder.sites.frames()
-        self._names: FunctionNames = names
+        self._frames, self._names = folder.sites.frames()
         self._chains = [memoryview(chain).cast("I") for chain in folder.chains]
-        self._warnings = list(folder.sites.warnings())
+        self._warnings = list(folder.sites.warnings(folder.timeline.finder.images.values()))
         self._limited = max(map(len, self._chains)) + 1 == _DEPTH_LIMIT
 
     def profile(self, event: Event, tallies: list[_Tally]) -> Profile:
@@ -196,7 +195,11 @@ class _Writer:
     def _shortfalls(self, profile: Profile, too_deep: int, unmapped: int) -> Iterator[str]:
         name, accounting = self._recording.name, profile.accounting
         if accounting.unresolved:
-            detail = f"; {unmapped:,} of them lie in no mapped file" if unmapped else ""
+            detail = (
+                f"; {unmapped:,} outside every file, as with generated code or a wrong binary"
+                if unmapped
+                else ""
+            )
             yield shortfalls.unresolved_warning(name, accounting.unresolved, profile.total, detail)
         misfit = any("does not fit the recording" in warning for warning in self._warnings)
         if self._folder.timeline.assumed_load_address and (unmapped or misfit):

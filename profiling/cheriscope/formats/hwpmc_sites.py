@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from cheriscope.formats.names import (
@@ -100,8 +100,12 @@ class Sites:
         names = FunctionNames(self._name, pairs, demangle=self._options.demangle)
         return [self._frame(site, sources.get(site), names) for site in self.all], names
 
-    def warnings(self) -> Iterator[str]:
-        images = sorted({*self.sampled, *self.returns}, key=lambda image: image.recorded_path)
+    def warnings(self, loaded: Iterable[Image]) -> Iterator[str]:
+        used = {*self.sampled, *self.returns}
+        if any(site.image is None and site.address for site in self.all):
+            # A file at the wrong address gets no samples at all.
+            used.update(image for image in loaded if image.misfits)
+        images = sorted(used, key=lambda image: image.recorded_path)
         absent: defaultdict[str, Counter[str]] = defaultdict(Counter)
         for image in images:
             sampled, returns = self.sampled[image], self.returns[image]

@@ -31,11 +31,12 @@ class Timeline:
     def __init__(self, recording: log.Recording, options: ReadOptions) -> None:
         self.assumed_load_address = False
         self._options = options
-        self._finder = ImageFinder(options.root, options.executable, recording.machine)
+        self.finder = ImageFinder(options.root, options.executable, recording.machine)
         changes = sorted(recording.changes, key=lambda change: change.time)
-        self._finder.expect_programs(
+        self.finder.expect_programs(
             [c.action.path for c in changes if isinstance(c.action, log.Exec)]
-            or [c.action.path for c in changes if isinstance(c.action, log.Attach)]
+            or [c.action.path for c in changes if isinstance(c.action, log.Attach)],
+            [c.action.path for c in changes if isinstance(c.action, log.MapIn)],
         )
         self._times = np.array([change.time for change in changes], np.uint64)
         self._places = np.array([change.samples_before for change in recording.changes], np.int64)
@@ -74,13 +75,13 @@ class Timeline:
         """A process-mode log has samples in the kernel, but may not say where that is."""
         space = self.states[state].space
         if not space.mappings:
-            image = self._finder.find_in_kernel("kernel")
+            image = self.finder.find_in_kernel("kernel")
             if image.elf is not None and image.elf.kind == "ET_EXEC":
                 return space.with_image(image, 0)
         return space
 
     def _apply(self, change: log.Change, latest: dict[int, Process]) -> Process:
-        process, finder = latest.get(change.pid, self.states[0]), self._finder
+        process, finder = latest.get(change.pid, self.states[0]), self.finder
         space = process.space
         match change.action:
             case log.Fork(parent):
@@ -100,15 +101,15 @@ class Timeline:
         return process if space is process.space else replace(process, space=space)
 
     def _started(self, path: str, addresses: tuple[int, ...]) -> AddressSpace:
-        program, load_address = self._finder.find(path), self._options.load_address
+        program, load_address = self.finder.find(path), self._options.load_address
         if len(addresses) == 2:
-            return started_at_bases(self._finder, program, *addresses)
+            return started_at_bases(self.finder, program, *addresses)
         if program.elf and program.elf.kind == "ET_DYN" and program.elf.interpreter:
             self.assumed_load_address = load_address is None
-        return started_at_entry(self._finder, program, addresses[0], load_address)
+        return started_at_entry(self.finder, program, addresses[0], load_address)
 
     def _attached(self, process: Process, path: str) -> Process:
-        space, program = process.space, self._finder.find(path)
+        space, program = process.space, self.finder.find(path)
         if program.elf is not None and not space.mappings:
             bias = 0 if program.elf.kind == "ET_EXEC" else self._options.load_address
             space = space if bias is None else space.with_image(program, bias)

@@ -162,8 +162,8 @@ def _note_shortfalls(name: str, event: _Event, profile: Profile) -> None:
         profile.warnings.append(
             unresolved_warning(name, profile.accounting.unresolved, profile.total)
         )
-    if (deepest := max(map(len, event.chains))) in (_DEFAULT_DEPTH, _DEFAULT_DEPTH + 1):
-        count = sum(n for chain, n in event.chains.items() if len(chain) == deepest)
+    if max(len(chain) - (chain[-1] == _LOST_ROOT) for chain in event.chains) == _DEFAULT_DEPTH:
+        count = sum(n for chain, n in event.chains.items() if len(chain) >= _DEFAULT_DEPTH)
         profile.warnings.append(
             f"{name}: {samples(count)} stop at pmcstat's default depth, and may have lost their "
             "roots; give pmcstat -z 128, or read the binary log"

@@ -11,7 +11,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 from cheriscope.errors import InputError
-from cheriscope.formats.quantities import looks_numeric, unit_of
+from cheriscope.formats.quantities import looks_numeric, split_unit, unit_of
 from cheriscope.formats.source import open_source
 
 LARGEST_BYTES = 16 << 20
@@ -96,11 +96,15 @@ def _find_header(rows: list[Row], separator: str) -> Row | None:
             is_units = all(unit_of(cell) for cell in cells if cell)
             if is_units and len(above) >= max(width, len(cells)):
                 units = cells + [""] * (len(above) - len(cells))
-                return line, [f"{a} {b}".strip() for a, b in zip(above, units, strict=True)]
+                return line, list(map(_with_unit, above, units))
             if len(cells) >= width and (separator != " " or len(cells) == width):
                 return line, [re.sub(r"^#+ *(?=\w)", "", cell) for cell in cells]
         above = cells
     return None
+
+
+def _with_unit(heading: str, unit: str) -> str:
+    return f"{heading} ({unit.strip('()[]')})" if unit and not split_unit(heading)[1] else heading
 
 
 def _fill(sheet: Sheet, rows: list[Row]) -> None:

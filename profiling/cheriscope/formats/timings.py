@@ -130,7 +130,12 @@ def read_timings(paths: Sequence[Path | str], choices: Choices) -> list[Samples]
     groups, warnings = _groups(files, [key for key, role in roles.items() if role == _GROUP])
     metrics = [_metric(files, key, warnings) for key in values]
     processes = [key for key, role in roles.items() if role == _PROCESS]
-    sides = [_samples(file, groups, processes, metrics) for file in files]
+    # A number names a benchmark only with its heading, which the two files may spell differently.
+    prefixes = {
+        key: f"{files[0].columns[key].written} " if files[0].columns[key].is_numeric else ""
+        for key in groups
+    }
+    sides = [_samples(file, prefixes, processes, metrics) for file in files]
     if not set(sides[0].benchmarks) & set(sides[1].benchmarks):
         raise InputError(
             f"no benchmark is in both files: {files[0].name} has {sides[0].benchmarks[0]!r} and"
@@ -186,8 +191,7 @@ def _guess_role(key: str, columns: Sequence[_Column]) -> str:
     named = next((role for role, words in _ROLES_BY_NAME.items() if words.search(key)), None)
     if not any(column.is_numeric for column in columns):
         is_date = any(_DATE.fullmatch(column.cells[0]) for column in columns)
-        is_empty = not any(any(column.cells) for column in columns)
-        if is_date or is_empty:
+        if is_date or not any(any(column.cells) for column in columns):
             return _IGNORED
         return named if named in (_IGNORED, _PROCESS) else _GROUP
     if any(column.unit and column.unit[0] == SECONDS for column in columns):
@@ -213,6 +217,9 @@ def _groups(files: Sequence[_File], keys: list[str]) -> tuple[list[str], list[st
     kept, warnings = [], []
     for key in keys:
         first, second = (set(file.names(key)) for file in files)
+        for file, names, others in ((files[0], first, second), (files[1], second, first)):
+            if names == {""} and len(others) > 1:
+                raise InputError(f"{file.name}: the column {file.columns[key].written!r} is empty")
         if len(first) == len(second) == 1 and first != second:
             written = files[0].columns[key].written
             warnings.append(f"{written} is {min(first)} in one file and {min(second)} in the other")
@@ -233,10 +240,10 @@ def _metric(files: Sequence[_File], key: str, warnings: list[str]) -> Metric:
 
 
 def _samples(
-    file: _File, groups: list[str], processes: list[str], metrics: list[Metric]
+    file: _File, prefixes: dict[str, str], processes: list[str], metrics: list[Metric]
 ) -> Samples:
     count = len(file.sheet.rows)
-    parts = [_prefixed(file, key) for key in groups]
+    parts = [[prefix + name for name in file.names(key)] for key, prefix in prefixes.items()]
     names = [", ".join(row) for row in zip(*parts, strict=True)] or [_EVERYTHING] * count
     own = [key for key in processes if key in file.columns]
     identities = list(zip(*map(file.names, own), strict=True)) or [(str(n),) for n in range(count)]
@@ -269,11 +276,6 @@ def _samples(
     else:
         samples.notes.append("Each row is taken to be an independent process.")
     return samples
-
-
-def _prefixed(file: _File, key: str) -> list[str]:
-    column = file.columns[key]
-    return [f"{column.written} {n}" if column.is_numeric else n for n in file.names(key)]
 
 
 def _natural_order(name: str) -> list[tuple[int, str]]:

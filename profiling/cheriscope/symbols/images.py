@@ -1,6 +1,9 @@
 """Finds the recorded machine's ELF files on this one, each once."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 from cheriscope.errors import InputError
@@ -22,12 +25,21 @@ class Image:
 
     recorded_path: str
     elf: ElfFile | None = None
-    debug: ElfFile | None = None
-    """Its separate file of symbols and source lines."""
+    debug_places: list[Path] = field(default_factory=list)
     absence: str = "not found"
     """Why there is no `elf`."""
     misfits: list[str] = field(default_factory=list)
     """Signs that `elf` is not the file that was recorded."""
+
+    @cached_property
+    def debug(self) -> ElfFile | None:
+        """Its separate file of symbols and source lines, if one belongs to this very build."""
+        for path in filter(_is_file, self.debug_places):
+            with suppress(InputError):
+                debug = load_elf(path)
+                if self.elf is not None and _code_layout(debug) == _code_layout(self.elf):
+                    return debug
+        return None
 
     def function_at(self, address: int) -> Function | None:
         for elf in (self.debug, self.elf):
@@ -52,19 +64,21 @@ class ImageFinder:
         self.root = root or Path("/")
         self.executable = executable
         self._machine = machine
-        self._images: dict[str, Image] = {}
+        self.images: dict[str, Image] = {}
         self._stand_ins: dict[str, Path] = {}
 
-    def expect_programs(self, recorded_paths: list[str]) -> None:
+    def expect_programs(self, started: Sequence[str], mapped: Sequence[str] = ()) -> None:
         """Decide which program --executable is: its namesake, or else the last one started."""
-        if self.executable is not None and recorded_paths:
-            namesakes = [p for p in recorded_paths if PurePosixPath(p).name == self.executable.name]
-            self._stand_ins = dict.fromkeys(namesakes or recorded_paths[-1:], self.executable)
+        if self.executable is not None:
+            namesakes = [
+                p for p in (*started, *mapped) if PurePosixPath(p).name == self.executable.name
+            ]
+            self._stand_ins = dict.fromkeys(namesakes or started[-1:], self.executable)
 
     def find(self, recorded_path: str) -> Image:
-        if recorded_path not in self._images:
-            self._images[recorded_path] = self._load(recorded_path)
-        return self._images[recorded_path]
+        if recorded_path not in self.images:
+            self.images[recorded_path] = self._load(recorded_path)
+        return self.images[recorded_path]
 
     def find_in_kernel(self, name: str) -> Image:
         """The kernel and its modules may be logged without their folder."""
@@ -110,23 +124,13 @@ class ImageFinder:
         if self._machine not in (None, image.elf.machine):
             absence = f"{path} is for {image.elf.machine}, and does not fit {self._machine}"
             return Image(recorded_path, absence=absence)
-        image.debug = self._find_debug_file(recorded_path, image.elf)
-        return image
-
-    def _find_debug_file(self, recorded_path: str, elf: ElfFile) -> ElfFile | None:
-        build_id = elf.build_id
-        for path in (
-            elf.path.with_name(f"{elf.path.name}.debug"),
+        build_id = image.elf.build_id
+        image.debug_places = [
+            path.with_name(f"{path.name}.debug"),
             self._under_root(f"/usr/lib/debug{recorded_path}.debug"),
             self._under_root(f"/usr/lib/debug/.build-id/{build_id[:2]}/{build_id[2:]}.debug"),
-        ):
-            try:
-                debug = load_elf(path) if _is_file(path) else None
-            except InputError:
-                continue
-            if debug is not None and _code_layout(debug) == _code_layout(elf):
-                return debug
-        return None
+        ]
+        return image
 
 
 def _code_layout(elf: ElfFile) -> tuple[str, list[tuple[int, int]]]:
