@@ -48,6 +48,8 @@ class Profile:
     """Self cost by function, then by address in its ELF file. Filled only on request."""
     accounting: Accounting = field(default_factory=Accounting)
     warnings: list[str] = field(default_factory=list)
+    sample_weight: Count | None = None
+    """What one sample adds to a count, where the counts have been scaled."""
 
     @property
     def total(self) -> Count:
