@@ -158,6 +158,7 @@ def test_names_that_only_resemble_clones_are_kept(folded):
     [
         ("main;f 100 200 / main;f 100 200", "200 → 400"),
         ("main;f 100 200 / main;f 50 300 / main;g 5 5", "150 → 500"),
+        ("main;f 100 200 / main;f 50 300", "150 → 500"),
     ],
 )
 def test_repeated_two_column_lines_add_up(folded, content, total):
@@ -233,6 +234,18 @@ def test_different_periods_are_compared_as_events(folded):
     ] == [("g", 400_000, True), ("f", 40_000, False)]
 
 
+def test_weighted_counts_are_tested_as_the_samples_behind_them(folded):
+    files = folded("f 1000123"), folded("f 1200456")
+    assert record(*files)["total"]["significant"]
+    assert not record(*files, "--sample-weight", "100000")["total"]["significant"]
+
+
+def test_names_that_end_in_numbers_can_be_compared(folded):
+    files = folded("a 1 100 / b 2 200"), folded("a 1 150 / b 2 200")
+    assert "give --columns 1" in cheriscope("diff", *files, status=2).stderr
+    assert self_costs(*files, "--columns", "1") == {"a 1": (100, 150), "b 2": (200, 200)}
+
+
 def test_exact_counts_need_no_test(folded):
     files = folded("f 1000000"), folded("f 1000001")
     assert graph(*files)["f"].colour == "same"
@@ -291,7 +304,7 @@ def test_two_draws_from_one_distribution_stay_neutral(draws, weight):
 
     def coloured_share(*flags):
         boxes = drawn_boxes(picture(*files, *flags))
-        assert len(boxes) > 2000
+        assert len(boxes) > 1500
         return sum(b.colour in ("rise", "fall") or bool(b.underline) for b in boxes) / len(boxes)
 
     assert coloured_share() < 0.005

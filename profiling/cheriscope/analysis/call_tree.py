@@ -47,12 +47,19 @@ def build_tree(
     floors = [(column, max(min_share * column[-1], 1)) for column in sums]
     root = Frame(ROOT, tuple(column[-1] for column in sums), zero, [])
     whole, frames = True, 0
-    pending = [(root, 0, len(stacks), 0, 0)]
+    pending = [(root, 0, len(stacks), 0, 0)] if any(root.total) else []
     while pending:
         parent, first, last, offset, depth = pending.pop()
+        # Most frames hand all their cost to one callee, and need neither a search nor a sum.
+        while parent.own is zero and depth < max_depth:
+            call = stacks[first][offset : stacks[first].find(SEPARATOR, offset) + 1]
+            if not (call and stacks[last - 1].startswith(call, offset)):
+                break
+            callee = Frame(call[:-1], parent.total, zero, [])
+            parent.children.append(callee)
+            parent, offset, depth, frames = callee, offset + len(call), depth + 1, frames + 1
         if depth == max_depth or (max_frames is not None and frames > max_frames):
-            whole = False
-            _pool_the_rest(parent, DEEPER)
+            whole &= not _pool_the_rest(parent, DEEPER)
             continue
         pooled = False
         for name, (own_start, own_end, start, end) in _callees(stacks, first, last, offset):
@@ -72,8 +79,8 @@ def build_tree(
             if end > start:
                 pending.append((frame, start, end, offset + len(name) + 1, depth + 1))
         frames += len(parent.children)
-        if pooled and _pool_the_rest(parent, NARROW):
-            whole = False
+        if pooled:
+            whole &= not _pool_the_rest(parent, NARROW)
     return CallTree(root, whole)
 
 

@@ -132,11 +132,12 @@ def compare_profiles(
     names: tuple[str, str] = ("before", "after"),
     normalise: bool = False,
     exact: bool | None = None,
+    sample_weight: Count | None = None,
     match_clones: bool = True,
     force: bool = False,
 ) -> Comparison:
-    """`normalise` scales `before` to the total of `after`. `exact` overrules what the profiles say
-    of themselves. `force` turns the refusal of unlike profiles into a warning."""
+    """`normalise` scales `before` to the total of `after`. `exact` and `sample_weight` overrule
+    what the profiles say of themselves. `force` compares unlike profiles, with a warning."""
     sides = (before, after)
     table = tabulate(before.stacks, after.stacks)
     for name, total in zip(names, table.totals, strict=True):
@@ -161,17 +162,18 @@ def compare_profiles(
         if larger > smaller * _NOTABLY_LARGER:
             notes.append("The totals differ; if the runs did unequal work, give --normalise.")
 
-    if exact is None:
+    if exact is None and not sample_weight:
         declared = {side.exact for side in sides} - {None}
         exact = all(declared) if declared else table.divisor != 1
         if not declared and not exact:
             notes.append("The counts are taken for samples; if they are exact, give --exact.")
     grains = None
     if not exact:
-        old_grain, new_grain = (
-            _grain(side) * float(factor) for side, factor in zip(sides, factors, strict=True)
-        )
-        grains = (old_grain, new_grain)
+        weights = [sample_weight or _sample_weight(side) for side in sides]
+        grains = (float(weights[0] * factors[0]), float(weights[1] * factors[1]))
+        if max(weights) > 1:
+            notes.append(f"The noise test takes one sample to have added {max(weights):,.6g}.")
+            unit = "counts" if unit == "samples" else unit
 
     if match_clones:
         table = table.rewritten(without_clones)
@@ -195,7 +197,7 @@ def _events_per_count(profile: Profile) -> Count | None:
     return 1 if profile.exact else profile.period
 
 
-def _grain(profile: Profile) -> int:
+def _sample_weight(profile: Profile) -> Count:
     """The count that one sample added: 1, unless a collapser weighted it by a fixed period."""
     counts = set(profile.stacks.values()) - {0}
     smallest = min(counts)

@@ -107,6 +107,18 @@ def add_comparing_arguments(parser: argparse.ArgumentParser) -> None:
         const=False,
         help="the counts are samples: allow for noise (default: what the files say, else this)",
     )
+    flag(
+        "--sample-weight",
+        metavar="N",
+        type=whole_number(1, 10**18),
+        help="what one sample added to the counts, if a collapser weighted them by its period",
+    )
+    flag(
+        "--columns",
+        type=int,
+        choices=(1, 2),
+        help="the counts on each line of a folded file, where names end in numbers",
+    )
     flag("--keep-clones", action="store_true", help="keep f.isra.0 and f.cold apart from f")
     flag("--force", action="store_true", help="compare different events, or host with board")
 
@@ -135,6 +147,7 @@ def compare(sides: list[Profile], names: tuple[str, str], args: argparse.Namespa
         names=names,
         normalise=args.normalise,
         exact=args.exact,
+        sample_weight=args.sample_weight,
         match_clones=not args.keep_clones,
         force=args.force,
     )

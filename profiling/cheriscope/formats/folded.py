@@ -7,7 +7,6 @@ so that tools without comments take it for a stack that costs nothing, and sums 
 import json
 import re
 import sys
-from collections import Counter
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import lru_cache, partial
@@ -27,6 +26,7 @@ _HEADER_FIELDS: dict[str, tuple[type, ...]] = {
     "period": (int, float),
     "label": (str,),
 }
+_UNLIKE_RATIO = 10
 _SIDES = ("before", "after")
 _NUMBER = re.compile(r"\+?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 # Rust's `[u8; 4]`, which collapsers leave as it is. No frame's name starts like " 4]".
@@ -177,12 +177,8 @@ class _Reader:
                 f"{self.name}: line {self.commented_out[0]}: skipped as a comment, though it looks "
                 f"like a stack ({len(self.commented_out)} such in all)"
             )
-        if self.columns is None and self.pairs and self._numbers_end_names():
-            self._settle_on_one_column()
-            warnings.append(
-                f"{self.name}: every line ends in two numbers; the first was read as part of a "
-                "name (`cheriscope diff FILE` reads it as a count)"
-            )
+        if self.columns is None and self.pairs:
+            warnings += self._guess_columns()
         if not self.pairs and self.columns != 2:
             return [self._profile(self.stacks, None, warnings)]
         before: dict[str, Count] = {}
@@ -238,14 +234,24 @@ class _Reader:
             self.stacks[stack] = self.stacks.get(stack, 0) + count
         self.pairs, self.columns = [], 1
 
-    def _numbers_end_names(self) -> bool:
-        """`worker 1 100` and `worker 2 200`: a difference seldom lists most of its stacks twice."""
-        if len({pair[0] for pair in self.pairs}) == len(self.pairs):
-            return False
-        numbered = {(stem, word) for stem, word, _, _ in self.pairs}
-        uses = Counter(stem for stem, _ in numbered)
-        repeated = sum(count for count in uses.values() if count > 1)
-        return repeated > 0.75 * len(numbered) and all(word.isdigit() for _, word in numbered)
+    def _guess_columns(self) -> list[str]:
+        """Tells `worker 1 100` and `worker 2 200` from a difference, with a warning if in doubt.
+
+        A difference seldom lists a stack twice, and its columns are of a like size.
+        """
+        stems, words, firsts, seconds = zip(*self.pairs, strict=True)
+        repeats = len(stems) - len(set(stems))
+        smaller, larger = sorted([sum(firsts), sum(seconds)])
+        unlike = larger > _UNLIKE_RATIO * smaller
+        if not ((repeats or unlike) and "".join(words).isdigit()):
+            return []
+        numbers = set(firsts)
+        serial = max(numbers) - min(numbers) < len(numbers)
+        doubt = f"{self.name}: every line ends in two numbers, and the first was read as"
+        if 3 * repeats >= len(stems) and len(numbers) > 1 and (serial or unlike):
+            self._settle_on_one_column()
+            return [f"{doubt} part of a name; if it is a count, give --columns 2"]
+        return [f"{doubt} a count; if it is part of a name, give --columns 1"]
 
     def _add_comment(self, number: int, comment: str) -> None:
         header = _HEADER.fullmatch(comment)

@@ -18,6 +18,7 @@ from cheriscope.cli import drawing, reading
 from cheriscope.errors import InputError
 from cheriscope.formats.folded import format_two_column
 from cheriscope.messages import note
+from cheriscope.model.profile import Profile
 from cheriscope.render import tables
 from cheriscope.render.diff_table import comparison_record, comparison_table, flat_table
 from cheriscope.render.flame import draw_comparison
@@ -70,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
         if len(sides) != 2:
             raise InputError(f"{args.before}: holds one profile; name a second to compare it with")
     else:
-        sides, names = [reading.read_profile(file, args) for file in files], _names(*files)
+        sides, names = [_one_profile(file, args) for file in files], _names(*files)
     comparison = drawing.compare(sides, names, args)
 
     if args.output is not None:
@@ -79,6 +80,16 @@ def run(args: argparse.Namespace) -> int:
     if args.two_column is not None:
         drawing.write_text(args.two_column, format_two_column(*comparison.as_profiles()))
     return _report(comparison, args, quiet=piped > 0)
+
+
+def _one_profile(file: str, args: argparse.Namespace) -> Profile:
+    profile, *others = reading.read_columns(file, args, args.columns)
+    if others:
+        raise InputError(
+            f"{file}: has two counts on each line; compare it alone, or give --columns 1 if its "
+            "names end in numbers"
+        )
+    return profile
 
 
 def _report(comparison: Comparison, args: argparse.Namespace, *, quiet: bool) -> int:

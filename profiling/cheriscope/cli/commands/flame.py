@@ -16,12 +16,6 @@ from cheriscope.render.flame import draw_comparison, draw_profile
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="any recording, or - for standard input")
     parser.add_argument("-o", "--output", metavar="OUT", help=".svg or .html (default: stdout)")
-    parser.add_argument(
-        "--columns",
-        type=int,
-        choices=(1, 2),
-        help="the counts on each line of a folded file, where names end in numbers",
-    )
     drawing.add_drawing_arguments(parser)
     drawing.add_comparing_arguments(parser)
     reading.add_reading_arguments(parser)

@@ -15,7 +15,7 @@ from cheriscope.render.costs import cost_text, headline
 from cheriscope.render.flame import layout
 from cheriscope.render.flame.options import FlameOptions
 from cheriscope.render.flame.painters import DifferencePainter, ProfilePainter
-from cheriscope.render.flame.svg import Picture, to_svg
+from cheriscope.render.flame.svg import MARGIN, NARROWEST_PIXELS, Picture, to_svg
 
 __all__ = ["FlameOptions", "as_page", "draw_comparison", "draw_profile"]
 
@@ -108,9 +108,10 @@ def _trees(table: StackTable, options: FlameOptions) -> tuple[CallTree, CallTree
 
 
 def _boxes(towers: list[layout.Tower], options: FlameOptions) -> list[layout.Box]:
+    visible = NARROWEST_PIXELS / (options.pixels - 2 * MARGIN)
     return layout.lay_out(
         towers,
-        min_share=options.min_share,
+        min_share=max(options.min_share, visible) if options.min_share else 0,
         max_depth=options.max_depth,
         heaviest_first=options.heaviest_first,
     )

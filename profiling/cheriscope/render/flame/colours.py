@@ -55,7 +55,7 @@ def _paints() -> dict[str, tuple[str, str]]:
             lift = 0.025 * (shade % 2)
             paints[f"{category.key}{shade}"] = (
                 _hex(hue, category.saturation, 0.70 + lift),
-                _hex(hue, category.saturation * 0.72, 0.29 + lift),
+                _hex(hue, category.saturation * 0.74, 0.62 + 2 * lift),
             )
     for key, hue in (("rise", 4), ("fall", 214)):
         for step in range(1, STEPS + 1):
@@ -69,6 +69,9 @@ def _paints() -> dict[str, tuple[str, str]]:
 
 PAINTS = _paints()
 """Light and dark fills, by CSS class."""
+
+BRIGHT_PAINTS = [f"{category.key}{shade}" for category in CATEGORIES for shade in range(_SHADES)]
+"""These keep dark labels in the dark theme: orange and yellow turn to mud when darkened."""
 
 
 def category_of(name: str) -> Category:

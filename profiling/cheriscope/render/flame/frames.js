@@ -3,7 +3,7 @@
 
 const svg = document.currentScript.parentNode;
 const data = JSON.parse(svg.querySelector("metadata").textContent);
-const [MARGIN, ROW, CHARACTER, PADDING, GUTTER] = data.geometry;
+const [MARGIN, ROW, CHARACTER, PADDING, GUTTER, NARROWEST_PIXELS] = data.geometry;
 const [BEFORE, AFTER, MOVED] = [0, 1, 2];
 const ZERO = data.difference ? [0n, 0n, 0n] : [0n];
 const LONGEST_CYCLE = 32;

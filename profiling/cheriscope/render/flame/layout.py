@@ -57,9 +57,12 @@ def lay_out(
         while pending:
             box = pending.pop()
             boxes.append(box)
-            if not box.frame.children:
+            children, left, depth = box.frame.children, box.left, box.depth + 1
+            if not children:
                 continue
-            left, depth = box.left, box.depth + 1
+            if children[0].total is box.frame.total and depth <= max_depth:  # The only callee.
+                pending.append(Box(children[0], depth, left, box.width))
+                continue
             row = []
             for child in _drawn(box.frame, column, floor, depth > max_depth, heaviest_first):
                 row.append(Box(child, depth, left, child.total[column] * scale))

@@ -17,7 +17,7 @@ class FlameOptions:
     """The cost whose change fills a frame. This and `widths` are for differential graphs."""
     theme: Literal["auto", "light", "dark"] = "auto"
     min_share: float = 0.0001
-    """Narrower frames are pooled."""
+    """Narrower frames are pooled, and left out of a large profile's file. 0 draws them all."""
     max_depth: int = 300
     """So are deeper ones."""
     pixels: int = 1200

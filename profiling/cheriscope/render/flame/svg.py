@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cheriscope.analysis.call_tree import MOVED, CallTree
 from cheriscope.messages import printable
-from cheriscope.render.flame.colours import PAINTS
+from cheriscope.render.flame.colours import BRIGHT_PAINTS, PAINTS
 from cheriscope.render.flame.layout import GUTTER, Box
 from cheriscope.render.flame.options import FlameOptions
 from cheriscope.render.flame.painters import LegendEntry, Painter
@@ -19,6 +19,8 @@ ROW = 18
 CHARACTER = 6.65
 """The advance of 11-pixel monospaced text. It is fixed, so labels fit without being measured."""
 PADDING = 4
+NARROWEST_PIXELS = 0.25
+"""A narrower frame cannot be seen, so it waits in a pool for a zoom."""
 
 _LINE = 18
 _SWATCH = 13
@@ -62,7 +64,7 @@ def to_svg(picture: Picture) -> str:
             "by": options.by,
             "theme": options.theme,
         },
-        "geometry": [MARGIN, ROW, CHARACTER, PADDING, GUTTER],
+        "geometry": [MARGIN, ROW, CHARACTER, PADDING, GUTTER, NARROWEST_PIXELS],
         "minShare": options.min_share,
         "maxDepth": options.max_depth,
         "everyStack": picture.carries_every_stack,
@@ -201,6 +203,8 @@ def _style() -> str:
 
     return _escaped(
         (_ASSETS / "flame.css").read_text("utf-8")
+        + ",".join(f".flame-graph .frames g.{paint}>text" for paint in BRIGHT_PAINTS)
+        + "{fill:#14181d}"
         + themed(".flame-graph", 0)
         + themed(".flame-graph.dark", 1)
         + f"@media (prefers-color-scheme: dark){{{themed('.flame-graph.auto', 1)}}}"

@@ -1,7 +1,6 @@
 // Replaces the finished picture with one that zooms, searches and switches.
 // The user's text only ever enters the page as text nodes and attribute values.
 
-const NARROWEST_PIXELS = 0.25;
 const SHORTEST_LABEL = 3;
 const WIDE_CHARACTER = /[\u1100-\u115f\u2e80-\ua4cf\uac00-\ud7a3\uf900-\ufaff\uff00-\uff60\u{1f300}-\u{3ffff}]/u;
 const NEEDS_EVERY_STACK =
