@@ -20,17 +20,20 @@ def _drive(benchmark, n, m, answer=None):
         raise ValueError("bm_params has no entry for N={}, M={}".format(n, m))
     run, result = benchmark["bm_setup"](sizes[max(fitting)])
 
+    cpu_started = _profiling.cpu_us()
     started = ticks_us()
     _profiling.mark()
     returned = run()
     _profiling.mark()
     microseconds = ticks_diff(ticks_us(), started)
+    cpu_microseconds = _profiling.cpu_us() - cpu_started
 
     import json
 
     report = {
         "answer": str(answer(result, returned) if answer else result()[1]),
         "microseconds": microseconds,
+        "cpu_microseconds": cpu_microseconds,
         "latencies": list(benchmark.get("bm_latencies", ())),
         "heap_bytes": _profiling.tunables()["heap_bytes"],
     }

@@ -45,7 +45,9 @@ def reference_answer(entry: Entry, size: str) -> str:
         if recorded.exists():
             return recorded.read_text(encoding="utf-8").strip()
     modules = {
-        "_profiling": SimpleNamespace(mark=lambda: None, tunables=lambda: {"heap_bytes": None}),
+        "_profiling": SimpleNamespace(
+            mark=lambda: None, cpu_us=lambda: 0, tunables=lambda: {"heap_bytes": None}
+        ),
         "random": Yasmarang(),
     }
     clock = {"ticks_us": lambda: 0, "ticks_diff": int.__sub__}

@@ -60,7 +60,7 @@ async def main(clients, requests):
     return bank.balances
 
 
-bm_params = {(100, 100): (5, 20), (1000, 1000): (20, 150)}
+bm_params = {(100, 100): (5, 20), (1000, 1000): (20, 100)}
 
 
 def bm_setup(params):

@@ -46,7 +46,7 @@ def exercise(operations, keys):
     return len(store.rows), store.misses, checksum
 
 
-bm_params = {(100, 100): (2000, 100), (1000, 1000): (30000, 800)}
+bm_params = {(100, 100): (2000, 100), (1000, 1000): (9000, 600)}
 
 
 def bm_setup(params):

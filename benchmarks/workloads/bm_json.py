@@ -30,7 +30,7 @@ def handle(request):
     return json.dumps(customers)
 
 
-bm_params = {(100, 100): (2, 40), (1000, 1000): (40, 100)}
+bm_params = {(100, 100): (2, 40), (1000, 1000): (16, 100)}
 
 
 def bm_setup(params):

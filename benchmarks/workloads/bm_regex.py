@@ -34,7 +34,7 @@ def analyse(lines):
     return sorted(sent.values()), len(users), rejected, hidden
 
 
-bm_params = {(100, 100): (1, 200), (1000, 1000): (10, 600)}
+bm_params = {(100, 100): (1, 200), (1000, 1000): (5, 600)}
 
 
 def bm_setup(params):

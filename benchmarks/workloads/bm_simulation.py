@@ -102,7 +102,7 @@ def simulate(parts):
     return clock.now, dispatch.shipped, dispatch.waited, dispatch.operations
 
 
-bm_params = {(100, 100): (200,), (1000, 1000): (4000,)}
+bm_params = {(100, 100): (200,), (1000, 1000): (2500,)}
 
 
 def bm_setup(params):

@@ -53,7 +53,7 @@ def typeset(count):
     return characters, len(index), index["glasgow"], lines[1]
 
 
-bm_params = {(100, 100): (30,), (1000, 1000): (600,)}
+bm_params = {(100, 100): (30,), (1000, 1000): (250,)}
 
 
 def bm_setup(params):

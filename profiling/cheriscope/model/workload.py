@@ -13,7 +13,7 @@ SIZES = {"small": (100, 100), "full": (1000, 1000)}
 DEFAULT_SIZE = "full"
 
 _REPORT_PREFIX = b"cheriscope-result "  # As benchmarks/driver.py prints it.
-_MICROSECOND = 1e-6
+_MICROSECONDS = 1_000_000
 _QUOTED_CHARACTERS = 120
 
 
@@ -89,9 +89,10 @@ class Workload:
             report = json.loads(rest.partition(b"\n")[0] if found else b"")
             return Outcome(
                 answer=str(report["answer"]),
-                seconds=report["microseconds"] * _MICROSECOND,
-                latencies=tuple(each * _MICROSECOND for each in report["latencies"]),
+                seconds=report["microseconds"] / _MICROSECONDS,
+                latencies=tuple(each / _MICROSECONDS for each in report["latencies"]),
                 heap_bytes=report["heap_bytes"],
+                cpu_seconds=report["cpu_microseconds"] / _MICROSECONDS,
             )
         except (ValueError, KeyError, TypeError):
             last_line = stdout.strip().rpartition(b"\n")[2].decode(errors="replace")

@@ -8,9 +8,12 @@ import importlib
 from pathlib import Path
 
 from cheriscope.errors import unknown_name
-from cheriscope.model.run_folder import PROFILE, read_manifest
+from cheriscope.model.run_folder import BENCH, PROFILE, read_manifest
 
-REPORTERS = {PROFILE: "cheriscope.cli.commands.profile"}
+REPORTERS = {
+    PROFILE: "cheriscope.cli.commands.profile",
+    BENCH: "cheriscope.cli.commands.bench",
+}
 """By kind of run: a module that has `report(folder, as_json)`."""
 
 

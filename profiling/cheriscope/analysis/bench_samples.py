@@ -1,0 +1,150 @@
+"""Turns a run's records into samples, and says why any that were wanted are missing."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import median
+
+from cheriscope.model.events import MODEL_PREFIX
+from cheriscope.model.experiment import (
+    COUNTS,
+    FAILED,
+    KINDS,
+    OK,
+    TIMING,
+    TOO_LONG,
+    Plan,
+    Record,
+)
+from cheriscope.model.measurement import WHOLE_PROCESS
+from cheriscope.model.metrics import METRICS, metrics_of
+from cheriscope.model.results import BenchRun
+from cheriscope.model.samples import Absence, Samples, Series
+
+NOT_RUN = "not run yet"
+
+_BUSY_RATIO = 1.25
+"""Time over CPU time beyond which a process spent much of its life waiting."""
+
+_Cells = dict[tuple[str, str, str], list[Record]]
+
+
+def samples_of(run: BenchRun) -> dict[str, Samples]:
+    """Each configuration's samples, by its name."""
+    cells: _Cells = defaultdict(list)
+    for record in sorted(run.records, key=lambda record: record.task.run):
+        cells[record.task.workload, record.task.configuration, record.task.kind].append(record)
+    return {name: _samples(run, cells, name) for name in run.plan.builds}
+
+
+def failures(samples: Samples) -> dict[str, str]:
+    """The reason for each benchmark that failed or timed out."""
+    return {
+        benchmark: series.reason
+        for (benchmark, _), series in samples.series.items()
+        if isinstance(series, Absence) and series.status not in (TOO_LONG, NOT_RUN)
+    }
+
+
+def _samples(run: BenchRun, cells: _Cells, configuration: str) -> Samples:
+    plan = run.plan
+    samples = Samples(
+        configuration,
+        run.manifest.label,
+        list(plan.workloads),
+        metrics_of(run.records),
+        heap_bytes=plan.builds[configuration].heap_bytes,
+        held_out=frozenset(name for name, each in plan.workloads.items() if each.held_out),
+    )
+    measured = [
+        metric
+        for metric in samples.metrics
+        if metric.name == "time"
+        or any(r.task.kind == metric.kind and metric.read(r) is not None for r in run.records)
+        or (metric.name == "instructions" and plan.runs_of(COUNTS))
+    ]
+    for workload in plan.workloads:
+        absences = _absences(plan, cells, workload, configuration)
+        for metric in measured:
+            values = [metric.read(r) for r in cells[workload, configuration, metric.kind]]
+            if metric.kind in absences:
+                samples.series[workload, metric.name] = absences[metric.kind]
+            elif values and None not in values:
+                exact = metric.kind != TIMING and (metric.kind != COUNTS or plan.exact_counts)
+                series = Series(tuple(value for value in values if value is not None), exact)
+                samples.series[workload, metric.name] = series
+    counted = {event for record in run.records for event in record.measurement.counts}
+    for metric in measured:
+        if metric.event:
+            simulated = MODEL_PREFIX + metric.event
+            samples.events[metric.name] = simulated if simulated in counted else metric.event
+    _remark(samples, run, cells)
+    return samples
+
+
+def _absences(plan: Plan, cells: _Cells, workload: str, configuration: str) -> dict[str, Absence]:
+    """By kind. One bad run voids the others of its kind, and a bad native run voids them all."""
+    absences = {}
+    for kind in filter(plan.runs_of, KINDS):
+        records = cells[workload, configuration, kind]
+        if bad := next((record for record in records if record.status != OK), None):
+            absences[kind] = Absence(bad.status, bad.reason)
+        elif not records:
+            absences[kind] = Absence(NOT_RUN)
+    voiding = absences.get(TIMING) or _differing_answer(plan, cells, workload, configuration)
+    return dict.fromkeys(filter(plan.runs_of, KINDS), voiding) if voiding else absences
+
+
+def _answers(cells: _Cells, workload: str, configuration: str) -> set[str]:
+    records = (record for kind in KINDS for record in cells[workload, configuration, kind])
+    return {record.outcome.answer for record in records if record.outcome}
+
+
+def _differing_answer(
+    plan: Plan, cells: _Cells, workload: str, configuration: str
+) -> Absence | None:
+    first = next(iter(plan.builds))
+    reference = _answers(cells, workload, first)
+    steady = plan.settings.check_output and len(reference) == 1
+    if steady and _answers(cells, workload, configuration) - reference:
+        return Absence(FAILED, f"its output differs from that in {first} (--any-output allows it)")
+    return None
+
+
+def _remark(samples: Samples, run: BenchRun, cells: _Cells) -> None:
+    plan, name = run.plan, samples.name
+    own = [record for record in run.records if record.task.configuration == name]
+    if plain := [each for each, workload in plan.workloads.items() if workload.size is None]:
+        samples.notes.append(f"Times cover the whole process for: {', '.join(plain)}.")
+    if any(r.measurement.counts and r.measurement.scope == WHOLE_PROCESS for r in own):
+        samples.notes.append("Events cover the whole process, start-up included.")
+    varying = [each for each in plan.workloads if len(_answers(cells, each, name)) > 1]
+    if varying and plan.settings.check_output:
+        samples.warnings.append(
+            f"the output of {', '.join(varying)} varies from run to run, so it was not checked"
+        )
+    if unfinished := _unfinished(plan, cells, name):
+        samples.warnings.append(
+            f"{name} lacks {unfinished} of its runs; the same command goes on where it stopped"
+        )
+    if _mostly_waited([record for record in own if record.task.kind == TIMING]):
+        samples.warnings.append(
+            "processes took much longer than their CPU time, so they were waiting or the machine"
+            " was busy; prefer CPU time and counts"
+        )
+
+
+def _unfinished(plan: Plan, cells: _Cells, configuration: str) -> int:
+    missing = 0
+    for workload in plan.workloads:
+        for kind in KINDS:
+            records = cells[workload, configuration, kind]
+            before = [*cells[workload, configuration, TIMING], *records]
+            if all(record.status == OK for record in before):
+                missing += max(0, plan.runs_of(kind) - len(records))
+    return missing
+
+
+def _mostly_waited(records: Sequence[Record]) -> bool:
+    times = ((METRICS["time"].read(r), METRICS["cpu_time"].read(r)) for r in records)
+    ratios = [time / cpu_time for time, cpu_time in times if time and cpu_time]
+    return bool(ratios) and median(ratios) > _BUSY_RATIO

@@ -1,0 +1,218 @@
+"""Compares two sets of samples: a ratio for each benchmark and metric, and their summaries."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from cheriscope.analysis import statistics
+from cheriscope.analysis.statistics import Estimate, Pair
+from cheriscope.model.experiment import OK
+from cheriscope.model.metrics import LATENCIES, Metric
+from cheriscope.model.samples import Absence, Key, Samples, Series
+
+ALL, TUNING, HELD_OUT = "all", "tuning", "held out"
+ONE_SIDED, ZERO = "one side only", "zero"
+
+ENOUGH_RUNS = 5
+UNSTABLE_DEVIATION = 0.1
+_NAMES_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One benchmark's figures for one metric."""
+
+    baseline: float | None
+    candidate: float | None
+    """Each side's mean."""
+    runs: tuple[int, int]
+    status: str = OK
+    """Otherwise why there is no ratio."""
+    ratio: Estimate | None = None
+    pair: Pair | None = None
+
+
+@dataclass(frozen=True)
+class Summary:
+    """One metric over several benchmarks."""
+
+    mean: Estimate | None
+    included: list[str]
+    left_out: list[str]
+    best: str | None
+    worst: str | None
+    """The benchmarks with the lowest ratio and the highest."""
+
+
+@dataclass
+class Comparison:
+    baseline: Samples
+    candidate: Samples
+    benchmarks: list[str]
+    metrics: list[Metric]
+    arithmetic: bool
+    entries: dict[Key, Entry] = field(default_factory=dict)
+    summaries: dict[Key, Summary] = field(default_factory=dict)
+    """By group (ALL, TUNING or HELD_OUT) and metric. Only measured metrics have one."""
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def label(self) -> str:
+        return " against ".join(dict.fromkeys([self.candidate.label, self.baseline.label]))
+
+    @property
+    def groups(self) -> list[str]:
+        return list(dict.fromkeys(group for group, _ in self.summaries))
+
+    def ratio(self, benchmark: str, metric: str) -> Estimate | None:
+        entry = self.entries.get((benchmark, metric))
+        return entry.ratio if entry else None
+
+
+def compare(
+    baseline: Samples, candidate: Samples, *, arithmetic: bool = False, seed: int = 0
+) -> Comparison:
+    """Ratios of geometric means, or of arithmetic ones if asked or where a metric has a zero."""
+    comparison = Comparison(
+        baseline,
+        candidate,
+        list(dict.fromkeys([*baseline.benchmarks, *candidate.benchmarks])),
+        list({metric.name: metric for metric in [*baseline.metrics, *candidate.metrics]}.values()),
+        arithmetic,
+        notes=list(dict.fromkeys([*baseline.notes, *candidate.notes])),
+        warnings=list(dict.fromkeys([*baseline.warnings, *candidate.warnings])),
+    )
+    for metric in comparison.metrics:
+        _compare_metric(comparison, metric, seed)
+    comparison.notes += _absence_notes(baseline, candidate)
+    comparison.warnings += _warnings(comparison)
+    return comparison
+
+
+def mean_of(series: Series | Absence | None, arithmetic: bool = False) -> float | None:
+    if not isinstance(series, Series):
+        return None
+    return statistics.mean(series.values, arithmetic=arithmetic or 0 in series.values)
+
+
+def listed(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = f" and {len(distinct) - _NAMES_SHOWN} more" if len(distinct) > _NAMES_SHOWN else ""
+    return ", ".join(distinct[:_NAMES_SHOWN]) + more
+
+
+def _compare_metric(comparison: Comparison, metric: Metric, seed: int) -> None:
+    arithmetic = comparison.arithmetic
+    sides = {
+        name: [
+            side.series.get((name, metric.name))
+            for side in (comparison.baseline, comparison.candidate)
+        ]
+        for name in comparison.benchmarks
+    }
+    present = [each for pair in sides.values() for each in pair if isinstance(each, Series)]
+    if not arithmetic and any(0 in series.values and any(series.values) for series in present):
+        arithmetic = True
+        comparison.notes.append(f"{metric.heading} has zeros, so its means are arithmetic.")
+    entries = {
+        name: _entry(baseline, candidate, arithmetic, seed)
+        for name, (baseline, candidate) in sides.items()
+        if _applies(metric, baseline) or _applies(metric, candidate)
+    }
+    comparison.entries.update({(name, metric.name): entry for name, entry in entries.items()})
+    held_out = comparison.baseline.held_out | comparison.candidate.held_out
+    groups = {ALL: list(entries)}
+    if 1 < len(held_out) < len(comparison.benchmarks) - 1 and metric.family != LATENCIES:
+        groups[TUNING] = [name for name in entries if name not in held_out]
+        groups[HELD_OUT] = [name for name in entries if name in held_out]
+    for group, names in groups.items():
+        if names:
+            summary = _summary({name: entries[name] for name in names}, seed)
+            comparison.summaries[group, metric.name] = summary
+
+
+def _applies(metric: Metric, series: Series | Absence | None) -> bool:
+    # Few workloads report latencies, so a failure alone does not mean that any are missing.
+    return isinstance(series, Series) if metric.family == LATENCIES else series is not None
+
+
+def _entry(
+    baseline: Series | Absence | None,
+    candidate: Series | Absence | None,
+    arithmetic: bool,
+    seed: int,
+) -> Entry:
+    means = mean_of(baseline, arithmetic), mean_of(candidate, arithmetic)
+    runs = _runs(baseline), _runs(candidate)
+    if not (isinstance(baseline, Series) and isinstance(candidate, Series)):
+        statuses = [each.status for each in (candidate, baseline) if isinstance(each, Absence)]
+        return Entry(*means, runs, statuses[0] if statuses else ONE_SIDED)
+    if 0 in means:
+        return Entry(*means, runs, ZERO)
+    pair = Pair(baseline.values, candidate.values, arithmetic, baseline.exact and candidate.exact)
+    return Entry(*means, runs, OK, statistics.ratio(pair, seed), pair)
+
+
+def _runs(series: Series | Absence | None) -> int:
+    return len(series.values) if isinstance(series, Series) else 0
+
+
+def _summary(entries: dict[str, Entry], seed: int) -> Summary:
+    ratios = {name: entry.ratio.value for name, entry in entries.items() if entry.ratio}
+    pairs = [entry.pair for _, entry in sorted(entries.items()) if entry.pair]
+    return Summary(
+        statistics.geometric_mean(pairs, seed) if pairs else None,
+        list(ratios),
+        [name for name in entries if name not in ratios],
+        min(sorted(ratios), key=ratios.__getitem__, default=None),
+        max(sorted(ratios), key=ratios.__getitem__, default=None),
+    )
+
+
+def _absence_notes(*sides: Samples) -> list[str]:
+    benchmarks: dict[tuple[str, Absence], list[str]] = {}
+    for side in sides:
+        for (benchmark, _), series in side.series.items():
+            if isinstance(series, Absence):
+                benchmarks.setdefault((side.name, series), []).append(benchmark)
+    return [
+        f"{listed(names)} in {side}: {absence.status}"
+        + (f" ({absence.reason})." if absence.reason else ".")
+        for (side, absence), names in benchmarks.items()
+    ]
+
+
+def _warnings(comparison: Comparison) -> list[str]:
+    warnings = []
+    if comparison.baseline.label != comparison.candidate.label:
+        warnings.append(f"this compares figures of different origin: {comparison.label}")
+    if lone := [name for (name, _), e in comparison.entries.items() if e.status == ONE_SIDED]:
+        warnings.append(f"only one side has some or all figures for {listed(lone)}")
+    pairs = {
+        key: entry.pair
+        for key, entry in comparison.entries.items()
+        if entry.pair and not entry.pair.exact
+    }
+    fewest = {key: min(comparison.entries[key].runs) for key in pairs}
+    if few := [name for (name, _), runs in fewest.items() if runs < ENOUGH_RUNS]:
+        warnings.append(
+            f"too few runs ({min(fewest.values())}) of {listed(few)}: an interval needs"
+            f" {statistics.FEWEST_RUNS} a side, and a trustworthy one {ENOUGH_RUNS}"
+        )
+    return warnings + _instability(comparison.metrics, pairs)
+
+
+def _instability(metrics: Sequence[Metric], pairs: dict[Key, Pair]) -> list[str]:
+    warnings = []
+    for metric in (metric for metric in metrics if metric.family != LATENCIES):
+        deviations = {
+            name: max(map(statistics.relative_deviation, (pair.baseline, pair.candidate)))
+            for (name, measured), pair in pairs.items()
+            if measured == metric.name
+        }
+        if unstable := [name for name, each in deviations.items() if each > UNSTABLE_DEVIATION]:
+            warnings.append(
+                f"{metric.heading} is unstable for {listed(unstable)}: the standard deviation is"
+                f" up to {max(deviations.values()):.0%} of the mean; quieten the machine"
+            )
+    return warnings

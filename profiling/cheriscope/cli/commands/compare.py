@@ -1,0 +1,81 @@
+"""Compare two benchmark run folders, or two CSV files of timings, with intervals.
+
+Ratios are B over A. A CSV file has a line of column names and a row for each measurement; the
+part that each column plays is worked out unless the flags say.
+"""
+
+import argparse
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cheriscope.cli import results
+from cheriscope.errors import InputError
+from cheriscope.messages import note
+
+if TYPE_CHECKING:
+    from cheriscope.model.samples import Samples
+
+_COLUMN_FLAGS = ("by", "values", "process", "decimal")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("baseline", metavar="A", help="the baseline: a run folder, a CSV file, or - for stdin")
+    add("candidate", metavar="B", help="another of the same kind")
+    add("--mean", choices=("geometric", "arithmetic"), default="geometric", help="of each side")
+    add("--seed", type=results.whole_number, default=0, metavar="N", help="for the bootstrap")
+    add("--out", type=Path, metavar="DIR", help="also write tables, charts and index.html here")
+    results.add_format_arguments(parser)
+    add = parser.add_argument_group("for run folders").add_argument
+    add(
+        "--configurations",
+        nargs=2,
+        metavar=("OF_A", "OF_B"),
+        help="such as purecap@frame purecap@scaled (default: each that is in both)",
+    )
+    add = parser.add_argument_group("for CSV files").add_argument
+    add("--by", nargs="*", metavar="COLUMN", help="the columns that tell benchmarks apart")
+    add("--values", nargs="+", metavar="COLUMN", help="the columns to compare")
+    add("--process", metavar="COLUMN", help="rows with the same value here are one process")
+    add("--decimal", choices=(".", ","), metavar=".|,", help="the decimal mark")
+
+
+def run(args: argparse.Namespace) -> int:
+    from cheriscope.analysis.comparison import compare
+    from cheriscope.model.run_folder import MANIFEST
+    from cheriscope.workflows.comparison_report import PAGE, Report
+
+    if args.out and (args.out / MANIFEST).exists():
+        raise InputError(f"{args.out}: is a run folder, with a report of its own; choose another")
+    arithmetic = args.mean == "arithmetic"
+    comparisons = [compare(*pair, arithmetic=arithmetic, seed=args.seed) for pair in _read(args)]
+    report = Report("Comparison", comparisons)
+    if args.out:
+        try:
+            args.out.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"{args.out}: cannot create: {error.strerror}") from error
+        report.write(args.out)
+        note(f"The whole report: {args.out / PAGE}")
+    results.show(report, args.form)
+    return 0
+
+
+def _read(args: argparse.Namespace) -> list[tuple["Samples", "Samples"]]:
+    from cheriscope.formats.source import STANDARD_INPUT
+    from cheriscope.formats.timings import Choices, read_timings
+    from cheriscope.workflows.compare import paired_samples
+
+    names = (args.baseline, args.candidate)
+    if any(name != STANDARD_INPUT and Path(name).is_dir() for name in names):
+        if given := [flag for flag in _COLUMN_FLAGS if getattr(args, flag) is not None]:
+            raise InputError(f"--{given[0]} is for CSV files, not for run folders")
+        chosen = args.configurations and tuple(args.configurations)
+        return paired_samples((Path(args.baseline), Path(args.candidate)), chosen)
+    if args.configurations:
+        raise InputError("--configurations is for run folders, not for CSV files")
+    if names == (STANDARD_INPUT, STANDARD_INPUT):
+        raise InputError("only one of the two files can be standard input")
+    choices = Choices(*(getattr(args, flag) for flag in _COLUMN_FLAGS))
+    baseline, candidate = read_timings(names, choices)
+    return [(baseline, candidate)]

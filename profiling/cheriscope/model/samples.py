@@ -1,0 +1,42 @@
+"""Values to compare, whether they came from a run folder or from someone's CSV file."""
+
+from dataclasses import dataclass, field
+
+from cheriscope.model.metrics import Metric
+
+Key = tuple[str, str]
+"""A benchmark's name and a metric's."""
+
+
+@dataclass(frozen=True)
+class Series:
+    values: tuple[float, ...]
+    """One for each process."""
+    exact: bool = False
+
+
+@dataclass(frozen=True)
+class Absence:
+    """Why a value that was wanted is not there."""
+
+    status: str
+    reason: str = ""
+
+
+@dataclass
+class Samples:
+    """One side of a comparison."""
+
+    name: str
+    label: str
+    """Where the figures come from."""
+    benchmarks: list[str]
+    metrics: list[Metric]
+    series: dict[Key, Series | Absence] = field(default_factory=dict)
+    """A key is missing where the metric was not asked for, or the target cannot measure it."""
+    heap_bytes: int | None = None
+    events: dict[str, str] = field(default_factory=dict)
+    """The name under which each metric was counted, which says whether it was simulated."""
+    held_out: frozenset[str] = frozenset()
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)

@@ -1,0 +1,159 @@
+"""Bar charts of ratios, as SVG and PDF. The same data gives the same bytes."""
+
+import io
+import textwrap
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from cheriscope.analysis.statistics import Estimate
+from cheriscope.messages import printable
+
+if TYPE_CHECKING:
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+
+# Okabe and Ito's colours, which colour-blind readers can tell apart.
+_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#999999", "#F0E442")
+_STYLE = {
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "font.size": 9,
+    "pdf.fonttype": 42,  # Publishers refuse Type 3 fonts.
+    "svg.fonttype": "none",
+    "svg.hashsalt": "cheriscope",
+    "text.parse_math": False,
+}
+_NO_DATES: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_GROUP_WIDTH = 0.82
+_LOGARITHMIC_BEYOND = 3
+_NAME_CHARACTERS = 28
+_CHARACTERS_PER_INCH = 14
+
+
+@dataclass(frozen=True)
+class Bars:
+    """One colour of bar."""
+
+    name: str
+    ratios: Mapping[str, Estimate | str]
+    """By category. Text stands where a bar would, and says why there is none."""
+    published: Mapping[str, float] = field(default_factory=dict)
+    """Figures from elsewhere, drawn as marks on the bars."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    """Drawn in the chart, so that what the figures are travels with it."""
+    axis: str
+    categories: Sequence[str]
+    bars: Sequence[Bars]
+    published_name: str = ""
+
+
+def draw(chart: Chart) -> dict[str, bytes]:
+    """The chart's files, by suffix."""
+    from matplotlib.figure import Figure
+
+    width = min(max(7.0, 1.5 + len(chart.categories) * (0.2 + 0.11 * len(chart.bars))), 16.0)
+    with _style():
+        figure = Figure(figsize=(width, 4.4), layout="constrained")
+        axes = figure.add_subplot()
+        _draw_bars(axes, chart)
+        _draw_axes(axes, chart)
+        columns = int(width * _CHARACTERS_PER_INCH)
+        title = textwrap.fill(printable(chart.title), columns * 3 // 4)
+        figure.suptitle(title, x=0.01, ha="left", fontsize=11, fontweight="bold")
+        caption = textwrap.fill(printable(chart.caption), columns)
+        figure.supxlabel(caption, x=0.01, ha="left", fontsize=8, color="#444444")
+        files = {}
+        for suffix, metadata in _NO_DATES.items():
+            output = io.BytesIO()
+            figure.savefig(output, format=suffix, metadata={**metadata, "Creator": "cheriscope"})
+            files[suffix] = output.getvalue()
+    return files
+
+
+def embeddable(svg: bytes) -> str:
+    """The chart as an element of a page, which shrinks to fit."""
+    return '<svg style="max-width:100%;height:auto"' + svg.decode().partition("<svg")[2]
+
+
+@contextmanager
+def _style() -> Iterator[None]:
+    import matplotlib.style
+
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        # A name may need glyphs that the bundled font lacks. The SVG keeps it as text.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def _draw_bars(axes: "Axes", chart: Chart) -> None:
+    from matplotlib.patches import Patch
+
+    width = _GROUP_WIDTH / len(chart.bars)
+    handles: list[Artist] = []
+    marks = []
+    for index, bars in enumerate(chart.bars):
+        colour = _COLOURS[index % len(_COLOURS)]
+        handles.append(Patch(color=colour))
+        for place, category in enumerate(chart.categories):
+            x = place + (index + 0.5) * width - _GROUP_WIDTH / 2
+            ratio = bars.ratios.get(category)
+            if isinstance(ratio, Estimate):
+                # Bars grow from 1: a ratio's neutral value, and a logarithmic axis has no 0.
+                axes.bar(x, ratio.value - 1, width, bottom=1, color=colour)
+                axes.hlines(ratio.value, x - width / 2, x + width / 2, color=colour, linewidth=2)
+                if ratio.low and ratio.high:
+                    axes.vlines(x, ratio.low, ratio.high, color="black", linewidth=0.7)
+            elif ratio:
+                axes.text(x, 1, f" {ratio}", rotation=90, ha="center", va="bottom", fontsize=6)
+            if category in bars.published:
+                marks.append((x, bars.published[category]))
+    names = [printable(bars.name) for bars in chart.bars]
+    if marks:
+        xs, ys = zip(*marks, strict=True)
+        handles += axes.plot(xs, ys, "D", markersize=4, color="black", markerfacecolor="white")
+        names.append(chart.published_name)
+    axes.legend(
+        handles,
+        names,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=min(len(names), 4 if len(chart.categories) < 8 else 8),
+        frameon=False,
+        columnspacing=1.2,
+        handlelength=1,
+    )
+
+
+def _draw_axes(axes: "Axes", chart: Chart) -> None:
+    from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+    ratios = [each for bars in chart.bars for each in bars.ratios.values()]
+    values = [ratio.value for ratio in ratios if isinstance(ratio, Estimate)]
+    values += [1, *(value for bars in chart.bars for value in bars.published.values())]
+    logarithmic = max(values) / min(values) > _LOGARITHMIC_BEYOND
+    if logarithmic:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=20))
+        axes.yaxis.set_minor_formatter(NullFormatter())
+    axes.use_sticky_edges = False
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}x"))
+    axes.set_ylabel(printable(chart.axis) + (" (log scale)" if logarithmic else ""))
+    axes.axhline(1, color="black", linewidth=0.8, zorder=0.9)
+    axes.grid(axis="y", color="#dddddd", linewidth=0.6)
+    axes.set_axisbelow(True)
+    names = [_shortened(printable(category)) for category in chart.categories]
+    axes.set_xticks(range(len(names)), names, rotation=35, ha="right", rotation_mode="anchor")
+    axes.set_xlim(-0.6, len(names) - 0.4)
+
+
+def _shortened(name: str) -> str:
+    half = _NAME_CHARACTERS // 2
+    return name if len(name) <= _NAME_CHARACTERS else f"{name[:half]}…{name[-half:]}"

@@ -1,0 +1,159 @@
+"""`bench`: builds every configuration, then makes the runs that its folder still lacks."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cheriscope.building.interpreter import Build
+from cheriscope.errors import InputError
+from cheriscope.messages import note
+from cheriscope.model import results, run_folder
+from cheriscope.model.experiment import (
+    FAILED,
+    TIMED_OUT,
+    TOO_LONG,
+    Configuration,
+    Plan,
+    PlannedBuild,
+    PlannedWorkload,
+    Record,
+    Settings,
+)
+from cheriscope.model.modes import find_mode, find_stage
+from cheriscope.model.results import BenchRun
+from cheriscope.model.run_folder import BENCH, RAW, Manifest
+from cheriscope.model.workload import Workload
+from cheriscope.targets.interface import Job, Target
+from cheriscope.workflows.bench_report import record_files
+from cheriscope.workflows.bench_runner import Runner
+
+_MACHINE_IDENTITY = ("system", "processor")
+
+
+@dataclass(frozen=True)
+class Request:
+    workloads: Sequence[Workload]
+    configurations: Sequence[Configuration]
+    comparisons: Sequence[tuple[Configuration, Configuration]]
+    """A baseline and a candidate in each."""
+    settings: Settings
+    jobs: int = 1
+    """How many exact counts are taken at once."""
+    fresh: bool = False
+    """Discard the results that the folder holds."""
+    retry: bool = False
+    """Discard only its failures."""
+
+
+def bench(target: Target, request: Request, folder: Path) -> BenchRun:
+    """Measure into `folder`, going on from whatever is there."""
+    for configuration in request.configurations:
+        target.check_mode(find_mode(configuration.mode))
+    with run_folder.claimed(folder, BENCH) as earlier:
+        target.prepare()
+        builds = {
+            each.name: target.build(
+                find_mode(each.mode), find_stage(each.stage), request.settings.defines
+            )
+            for each in request.configurations
+        }
+        plan = _plan(target, request, builds)
+        manifest = Manifest(
+            BENCH, target.name, target.label, target.machine(), target.versions(), plan.to_json()
+        )
+        records: list[Record] = []
+        if earlier and not request.fresh:
+            stored = results.read_run(folder)
+            if difference := _difference(stored, manifest, plan):
+                raise InputError(
+                    f"{folder}: holds results that cannot be mixed with these, since {difference};"
+                    " choose another --out, or discard them with --fresh"
+                )
+            manifest = replace(stored.manifest, details=manifest.details)
+            records = _kept(stored, plan, request.retry)
+            results.write_records(folder, records)
+            note(f"Going on from the {len(records)} results in {folder} (--fresh starts again)")
+        elif earlier:
+            results.write_records(folder, [])
+            record_files(folder, earlier, [])
+            shutil.rmtree(folder / RAW, ignore_errors=True)
+        # Last, so that a kill never leaves one plan's results under another's manifest.
+        run_folder.write_manifest(folder, manifest)
+        Runner(target, plan, _jobs(request, builds), folder, records).finish(request.jobs)
+        return results.read_run(folder)
+
+
+def _plan(target: Target, request: Request, builds: Mapping[str, Build]) -> Plan:
+    planned = {}
+    for configuration in request.configurations:
+        build = builds[configuration.name]
+        tunables = target.tunables(build, configuration.heap_bytes)
+        planned[configuration.name] = PlannedBuild(
+            build.key, build.compiler, list(build.flags), tunables.pop("heap_bytes"), tunables
+        )
+    return Plan(
+        {
+            each.name: PlannedWorkload(each.digest, each.size, list(each.arguments), each.held_out)
+            for each in request.workloads
+        },
+        planned,
+        [(baseline.name, candidate.name) for baseline, candidate in request.comparisons],
+        request.settings,
+        target.exact,
+    )
+
+
+def _jobs(request: Request, builds: Mapping[str, Build]) -> dict[tuple[str, str], Job]:
+    settings = request.settings
+    return {
+        (workload.name, configuration.name): Job(
+            builds[configuration.name],
+            workload,
+            heap_bytes=configuration.heap_bytes,
+            timeout=settings.timeout,
+            core=settings.core,
+            environment=settings.environment,
+        )
+        for workload in request.workloads
+        for configuration in request.configurations
+    }
+
+
+def _difference(stored: BenchRun, manifest: Manifest, plan: Plan) -> str | None:
+    """The first reason why new results would not belong with the stored ones."""
+    old = stored.plan
+    same = {
+        "the target": (stored.manifest.target, stored.manifest.label)
+        == (manifest.target, manifest.label),
+        "the machine": all(
+            stored.manifest.machine.get(key) == manifest.machine.get(key)
+            for key in _MACHINE_IDENTITY
+        ),
+        "the choice of benchmarks": old.workloads.keys() == plan.workloads.keys(),
+        "the choice of modes, stages or heap": old.builds.keys() == plan.builds.keys(),
+        **{
+            f"the build of {name}": old.builds.get(name) == plan.builds[name]
+            for name in plan.builds
+        },
+        **{
+            f"the program, size or arguments of {name}": old.workloads.get(name) == workload
+            for name, workload in plan.workloads.items()
+        },
+        **{
+            f"the setting of {name}": getattr(old.settings, name) == getattr(plan.settings, name)
+            for name in ("seed", "warmups", "core", "environment")
+        },
+    }
+    return next((f"{subject} has changed" for subject, held in same.items() if not held), None)
+
+
+def _kept(stored: BenchRun, plan: Plan, retry: bool) -> list[Record]:
+    """The records that still stand. A run that met a limit is made again under a higher one."""
+    old, new = stored.plan.settings, plan.settings
+    again = {
+        FAILED: retry,
+        TIMED_OUT: retry or new.timeout > old.timeout,
+        TOO_LONG: new.timeout > old.timeout or new.simulation_limit > old.simulation_limit,
+    }
+    return [record for record in stored.records if not again.get(record.status)]

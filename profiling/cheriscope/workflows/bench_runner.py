@@ -1,0 +1,177 @@
+"""Makes a plan's runs in order, and stores each result as it arrives."""
+
+import fcntl
+import random
+import shutil
+import sys
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from threading import Lock
+
+from cheriscope.building.cache import cache_key, cache_root
+from cheriscope.messages import note, step
+from cheriscope.model import results
+from cheriscope.model.experiment import (
+    COUNTS,
+    FAILED,
+    OK,
+    TIMED_OUT,
+    TIMING,
+    TOO_LONG,
+    Plan,
+    Record,
+    Task,
+)
+from cheriscope.targets.interface import Job, JobFailed, JobTimedOut, Target
+
+Advance = Callable[[Task], None]
+
+_PROGRESS_LINES = 10
+_MANY_RUNS = 50
+_DESCRIPTIONS = {TIMING: "Timing", COUNTS: "Counting events"}
+
+
+def interleaved(plan: Plan, kind: str) -> Iterator[Task]:
+    """Round by round, with each workload's configurations side by side so that drift hits all.
+
+    Each round has its own seed, so that more rounds can be added without moving the first.
+    """
+    for run in range(plan.runs_of(kind)):
+        generator = random.Random(f"{plan.settings.seed} {kind} {run}")
+        for workload in generator.sample(sorted(plan.workloads), len(plan.workloads)):
+            for configuration in generator.sample(sorted(plan.builds), len(plan.builds)):
+                yield Task(workload, configuration, kind, run)
+
+
+class Runner:
+    def __init__(
+        self,
+        target: Target,
+        plan: Plan,
+        jobs: Mapping[tuple[str, str], Job],
+        folder: Path,
+        records: Sequence[Record],
+    ) -> None:
+        self._target, self._plan, self._jobs, self._folder = target, plan, jobs, folder
+        self._done = {record.task for record in records}
+        self._cells: dict[tuple[str, str, str], list[Record]] = defaultdict(list)
+        for record in records:
+            self._cell(record.task).append(record)
+        self._warm: set[tuple[str, str]] = set()
+        self._user_scripts = Lock()
+
+    def finish(self, jobs: int) -> None:
+        for kind, description in _DESCRIPTIONS.items():
+            tasks = list(filter(self._is_wanted, interleaved(self._plan, kind)))
+            if not tasks:
+                continue
+            exact = kind != TIMING and self._target.exact
+            with _machine(self._target.name, shared=exact), step(description) as show:
+                advance = _progress(description, len(tasks), show)
+                if exact:
+                    self._together(tasks, jobs, advance)
+                else:
+                    self._in_turn(tasks, advance)
+
+    def _cell(self, task: Task, kind: str | None = None) -> list[Record]:
+        return self._cells[task.workload, task.configuration, kind or task.kind]
+
+    def _is_wanted(self, task: Task) -> bool:
+        """A failure ends its own series, and a native one ends the workload's other series too."""
+        before = [*self._cell(task), *self._cell(task, TIMING)]
+        return task not in self._done and all(record.status == OK for record in before)
+
+    def _store(self, record: Record, advance: Advance) -> None:
+        results.append_record(self._folder, record)
+        self._cell(record.task).append(record)
+        if record.status in (FAILED, TIMED_OUT):
+            note(f"{record.task.workload} in {record.task.configuration}: {record.status}")
+        advance(record.task)
+
+    def _in_turn(self, tasks: Sequence[Task], advance: Advance) -> None:
+        for task in filter(self._is_wanted, tasks):
+            self._store(self._attempt(task), advance)
+
+    def _together(self, tasks: Sequence[Task], jobs: int, advance: Advance) -> None:
+        # The longest first, so that none is left running alone at the end.
+        longest_first = sorted(tasks, key=self._native_seconds, reverse=True)
+        with ThreadPoolExecutor(jobs) as pool:
+            try:
+                for future in as_completed([pool.submit(self._attempt, t) for t in longest_first]):
+                    self._store(future.result(), advance)
+            except BaseException:
+                pool.shutdown(wait=False, cancel_futures=True)
+                self._target.close()
+                raise
+
+    def _native_seconds(self, task: Task) -> float:
+        measurements = (record.measurement for record in self._cell(task, TIMING))
+        return min((each.cpu_seconds or 0 for each in measurements), default=0)
+
+    def _attempt(self, task: Task) -> Record:
+        job = self._jobs[task.workload, task.configuration]
+        simulated = task.kind == COUNTS and self._target.exact
+        limit = self._plan.settings.simulation_limit
+        if simulated and self._native_seconds(task) > limit:
+            return Record(task, TOO_LONG, f"over {limit:g} s natively, so only timed")
+        folder = self._folder / results.raw_folder(task)
+        try:
+            # A user's script runs in place, and two at once might write to one file.
+            with self._user_scripts if job.workload.origin else nullcontext():
+                return self._measure(task, job, folder)
+        except JobFailed as failure:
+            if simulated and isinstance(failure, JobTimedOut):
+                return Record(task, TOO_LONG, "stopped at the time-out, so only timed")
+            status = TIMED_OUT if isinstance(failure, JobTimedOut) else FAILED
+            reason = failure.reason.removeprefix(f"{job}: ")
+            return Record(
+                task, status, f"{reason}; see {results.raw_folder(task) / failure.log.name}"
+            )
+
+    def _measure(self, task: Task, job: Job, folder: Path) -> Record:
+        if task.kind == TIMING and (task.workload, task.configuration) not in self._warm:
+            self._warm.add((task.workload, task.configuration))
+            for _ in range(self._plan.settings.warmups):
+                self._target.run(job, _emptied(folder))
+        measure = self._target.run if task.kind == TIMING else self._target.count
+        result = measure(job, _emptied(folder))
+        return Record(task, OK, "", result.measurement, result.outcome)
+
+
+def _emptied(folder: Path) -> Path:
+    shutil.rmtree(folder, ignore_errors=True)
+    return folder
+
+
+def _progress(description: str, total: int, show: Callable[[str], None]) -> Advance:
+    done = 0
+
+    def advance(task: Task) -> None:
+        nonlocal done
+        done += 1
+        show(f"{done} of {total} ({task.workload} in {task.configuration})")
+        if (
+            total > _MANY_RUNS
+            and not sys.stderr.isatty()
+            and done % (total // _PROGRESS_LINES) == 0
+        ):
+            note(f"{description}: {done} of {total}")
+
+    return advance
+
+
+@contextmanager
+def _machine(target: str, *, shared: bool) -> Iterator[None]:
+    """Keep this user's other `bench` runs off the target, unless all are taking exact counts."""
+    cache_root().mkdir(parents=True, exist_ok=True)
+    with (cache_root() / f"target-{cache_key(target)}.lock").open("a+") as lock:
+        operation = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+        try:
+            fcntl.flock(lock, operation | fcntl.LOCK_NB)
+        except BlockingIOError:
+            note(f"Waiting for another benchmark run on {target}")
+            fcntl.flock(lock, operation)
+        yield

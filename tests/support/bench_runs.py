@@ -1,0 +1,75 @@
+"""Makes `bench` runs through the command line, and run folders with made-up figures."""
+
+import json
+
+from cheriscope.model.experiment import Plan, PlannedBuild, PlannedWorkload, Record, Settings, Task
+from cheriscope.model.measurement import KERNEL, Measurement
+from cheriscope.model.results import write_records
+from cheriscope.model.run_folder import Manifest, write_manifest
+from cheriscope.model.workload import Outcome
+from support.commands import cheriscope
+
+TWINS = ("--modes", "hybrid", "--stages", "frame,scaled")
+"""Two configurations that share one build, for tests that are not about the interpreter."""
+TIMING_ONLY = ("--measure", "time", "--warmups", "0")
+
+
+def bench(folder, *arguments, **options):
+    return cheriscope("bench", "--no-charts", "--out", folder, *arguments, **options)
+
+
+def stored(folder):
+    """The whole lines of results.jsonl."""
+    path = folder / "results.jsonl"
+    return list(map(json.loads, path.read_bytes().split(b"\n")[:-1])) if path.exists() else []
+
+
+def figures(document):
+    """A JSON report's rows, by candidate, benchmark (or the kind of summary) and metric."""
+    return {
+        (row["candidate"], _subject(row), row["metric"]): row
+        for row in json.loads(document)["results"]
+    }
+
+
+def _subject(row):
+    return row["benchmark"] if row["row"] == "benchmark" else f"{row['row']}: {row['benchmark']}"
+
+
+def made_up_run(folder, cells, *, label="host model", exact=True, size="full", held_out=()):
+    """A run folder. `cells` gives, by benchmark and configuration, either a status, or a dict
+    with "time" (a list) and any of "counts" (a list of dicts, or a status) and "latencies".
+    The first configuration is the baseline.
+    """
+    records = [record for key, cell in cells.items() for record in _records(key, cell)]
+    names = list(dict.fromkeys(configuration for _, configuration in cells))
+    plan = Plan(
+        {name: PlannedWorkload(name + size, size, [], name in held_out) for name, _ in cells},
+        {name: PlannedBuild(name, "cc", [], (n + 1) << 20, {}) for n, name in enumerate(names)},
+        [(names[0], name) for name in names[1:]],
+        Settings(
+            runs=max(record.task.run for record in records) + 1,
+            kinds=sorted({record.task.kind for record in records}),
+        ),
+        exact,
+    )
+    folder.mkdir(parents=True)
+    write_manifest(folder, Manifest("bench", "host", label, details=plan.to_json()))
+    write_records(folder, records)
+    return folder
+
+
+def _records(key, cell):
+    if isinstance(cell, str):
+        yield Record(Task(*key, "time"), cell, "made up")
+        return
+    for run, seconds in enumerate(cell["time"]):
+        outcome = Outcome("42", seconds, tuple(cell.get("latencies", ())), cpu_seconds=seconds)
+        yield Record(Task(*key, "time", run), "ok", outcome=outcome)
+    counts = cell.get("counts", [])
+    if isinstance(counts, str):
+        yield Record(Task(*key, "counts"), counts, "made up")
+        return
+    for run, events in enumerate(counts):
+        measurement = Measurement(counts=events, scope=KERNEL)
+        yield Record(Task(*key, "counts", run), "ok", measurement=measurement)
