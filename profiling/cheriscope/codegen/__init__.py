@@ -1,0 +1,1 @@
+"""Finds waste in Morello purecap code, and removes it where that is provably safe."""

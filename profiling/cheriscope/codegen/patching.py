@@ -1,0 +1,45 @@
+"""Writes a patched copy of a Morello purecap ELF file."""
+
+import stat
+from pathlib import Path
+
+from cheriscope.codegen.code import Program
+from cheriscope.codegen.findings import Analysis, analyse
+from cheriscope.codegen.isa.instruction import WORD_BYTES
+from cheriscope.codegen.loading import file_offset, load_purecap
+from cheriscope.errors import InputError
+from cheriscope.files import write_atomically
+
+_PERMISSIONS = 0o777
+
+
+def patch_file(source: Path, destination: Path) -> Analysis:
+    """The result says what was done at each site, by its address in `source`."""
+    analysis = analyse(load_purecap(source))
+    write_patched(analysis, destination)
+    return analysis
+
+
+def check_patchable(program: Program, destination: Path) -> None:
+    source = Path(program.name)
+    if program.unpatchable:
+        raise InputError(f"{source}: cannot be patched: {program.unpatchable}")
+    if destination.exists() and destination.samefile(source):
+        raise InputError(f"{destination}: this is the input, which is never changed; name another")
+
+
+def write_patched(analysis: Analysis, destination: Path) -> None:
+    """Only instruction words change: the file keeps its size, layout and permissions."""
+    program = analysis.program
+    check_patchable(program, destination)
+    assert program.elf is not None
+    data = bytearray(program.elf.data)
+    for old, new in zip(program.code.runs, analysis.plan.patched.runs, strict=True):
+        for address in old.addresses(old.words != new.words):
+            offset = file_offset(program.elf, address)
+            word = analysis.plan.patched[address].word
+            data[offset : offset + WORD_BYTES] = word.to_bytes(WORD_BYTES, "little")
+    permissions = program.elf.path.stat().st_mode & _PERMISSIONS
+    write_atomically(destination, bytes(data))
+    if destination.is_file():
+        destination.chmod(permissions | stat.S_IWUSR)

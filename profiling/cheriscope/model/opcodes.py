@@ -1,0 +1,48 @@
+"""The names of MicroPython 1.25's opcodes, without their MP_BC_ prefix."""
+
+OPCODE_COUNT = 256
+
+# Runs of consecutive opcodes, by the first of each.
+_RUNS = {
+    0x10: (
+        "LOAD_CONST_STRING LOAD_NAME LOAD_GLOBAL LOAD_ATTR LOAD_METHOD LOAD_SUPER_METHOD "
+        "STORE_NAME STORE_GLOBAL STORE_ATTR DELETE_NAME DELETE_GLOBAL IMPORT_NAME IMPORT_FROM"
+    ),
+    0x20: (
+        "MAKE_CLOSURE MAKE_CLOSURE_DEFARGS LOAD_CONST_SMALL_INT LOAD_CONST_OBJ LOAD_FAST_N "
+        "LOAD_DEREF STORE_FAST_N STORE_DEREF DELETE_FAST DELETE_DEREF BUILD_TUPLE BUILD_LIST "
+        "BUILD_MAP BUILD_SET BUILD_SLICE STORE_COMP UNPACK_SEQUENCE UNPACK_EX MAKE_FUNCTION "
+        "MAKE_FUNCTION_DEFARGS CALL_FUNCTION CALL_FUNCTION_VAR_KW CALL_METHOD "
+        "CALL_METHOD_VAR_KW"
+    ),
+    0x40: ("UNWIND_JUMP"),
+    0x42: (
+        "JUMP POP_JUMP_IF_TRUE POP_JUMP_IF_FALSE JUMP_IF_TRUE_OR_POP JUMP_IF_FALSE_OR_POP "
+        "SETUP_WITH SETUP_EXCEPT SETUP_FINALLY POP_EXCEPT_JUMP FOR_ITER"
+    ),
+    0x50: (
+        "LOAD_CONST_FALSE LOAD_CONST_NONE LOAD_CONST_TRUE LOAD_NULL LOAD_BUILD_CLASS "
+        "LOAD_SUBSCR STORE_SUBSCR DUP_TOP DUP_TOP_TWO POP_TOP ROT_TWO ROT_THREE WITH_CLEANUP "
+        "END_FINALLY GET_ITER GET_ITER_STACK"
+    ),
+    0x62: (
+        "STORE_MAP RETURN_VALUE RAISE_LAST RAISE_OBJ RAISE_FROM YIELD_VALUE YIELD_FROM IMPORT_STAR"
+    ),
+}
+FAMILIES = {
+    "LOAD_CONST_SMALL_INT_MULTI": range(0x70, 0xB0),
+    "LOAD_FAST_MULTI": range(0xB0, 0xC0),
+    "STORE_FAST_MULTI": range(0xC0, 0xD0),
+    "UNARY_OP_MULTI": range(0xD0, 0xD4),
+    "BINARY_OP_MULTI": range(0xD7, 0xFA),
+}
+"""Opcodes that carry their operand, and as a rule share one handler."""
+
+OPCODE_NAMES = {
+    **{
+        opcode: name
+        for first, names in _RUNS.items()
+        for opcode, name in enumerate(names.split(), first)
+    },
+    **{opcode: name for name, opcodes in FAMILIES.items() for opcode in opcodes},
+}
