@@ -20,7 +20,7 @@ unexport $(VARIABLES)
 MAKEOVERRIDES :=
 unexport MAKEFLAGS MFLAGS
 
-.PHONY: help setup profile doctor test test-full lint
+.PHONY: help setup profile bench reproduce doctor test test-full lint
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -30,8 +30,15 @@ help: ## List the targets
 	@echo 'make profile BENCH=pystone|SCRIPT.py [MODES=hybrid,purecap,c18n] [STAGE=block]'
 	@echo '             [TARGET=ssh://board] [SAMPLER=perf] [SIZE=small] [OUT=FOLDER]'
 	@echo '             [ARGS="arguments for the script"] [FLAGS="more flags for cheriscope"]'
+	@echo 'make bench   [BENCH="pystone fft"] [STAGES=ported,frame] [RUNS=10], and as above'
 
 profile: .venv/installed ## Profile BENCH in each mode, into flamegraphs/BENCH/
+	@exec $(BIN)/python -m cheriscope.cli.make $@
+
+bench: .venv/installed ## Measure benchmarks across modes and stages, with intervals
+	@exec $(BIN)/python -m cheriscope.cli.make $@
+
+reproduce: .venv/installed ## Repeat the paper's study, with its figures beside ours
 	@exec $(BIN)/python -m cheriscope.cli.make $@
 
 doctor: .venv/installed ## Report what is installed and what is missing

@@ -50,6 +50,12 @@ def test_variables_become_flags(make):
     assert json.loads(result.stdout) == [words, []]
 
 
+def test_bench_takes_a_list_and_either_spelling_of_stages(make):
+    result = make("bench", "BENCH=fft 'my script.py'", "STAGE=frame", "RUNS=3")
+    words = ["bench", "fft", "my script.py", "--stages=frame", "--runs=3"]
+    assert json.loads(result.stdout) == [words, []]
+
+
 def test_values_stay_text(make):
     script = 'it\'s a "$(shell echo x)" `id`; $HOME #*.py'
     result = make("profile", f"BENCH={script}", "OUT=-a b", "ARGS=1 'two words' $(error no) ;")
@@ -68,4 +74,4 @@ def test_an_unclosed_quote_is_one_line(make):
 
 def test_help_is_the_default_and_lists_the_targets(make):
     listed = {line.split()[1] for line in make().stdout.splitlines() if line.startswith("make ")}
-    assert listed >= {"profile", "doctor", "test", "test-full", "lint", "help"}
+    assert listed >= {"profile", "bench", "reproduce", "test", "test-full", "lint", "help"}
