@@ -45,7 +45,7 @@ def test_the_figures_and_their_summaries(folder):
     rows = figures((folder / "summary.json").read_text())
     slow, mean = rows[PURECAP, "slow", "time"], rows[PURECAP, "geometric mean: all", "time"]
     assert slow["low"] < slow["ratio"] == pytest.approx(32)
-    assert (slow["baseline_heap_bytes"], slow["candidate_heap_bytes"]) == (1 << 20, 2 << 20)
+    assert (slow["baseline_heap_bytes"], slow["candidate_heap_bytes"]) == (2 << 20, 4 << 20)
     assert (mean["ratio"], mean["status"]) == (pytest.approx(8), "partial")
     assert mean["left_out"] == HOSTILE
     assert mean["high"] / mean["low"] < slow["high"] / slow["low"]

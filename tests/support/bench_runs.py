@@ -2,6 +2,7 @@
 
 import json
 
+from cheriscope.cli.values import heap_size
 from cheriscope.model.experiment import Plan, PlannedBuild, PlannedWorkload, Record, Settings, Task
 from cheriscope.model.measurement import KERNEL, Measurement
 from cheriscope.model.results import write_records
@@ -39,14 +40,14 @@ def _subject(row):
 def made_up_run(folder, cells, *, label="host model", exact=True, size="full", held_out=()):
     """A run folder. `cells` gives, by benchmark and configuration, either a status, or a dict
     with "time" (a list) and any of "counts" (a list of dicts, or a status) and "latencies".
-    The first configuration is the baseline.
+    Each configuration is compared with the last hybrid one before it.
     """
     records = [record for key, cell in cells.items() for record in _records(key, cell)]
     names = list(dict.fromkeys(configuration for _, configuration in cells))
     plan = Plan(
         {name: PlannedWorkload(name + size, size, [], name in held_out) for name, _ in cells},
-        {name: PlannedBuild(name, "cc", [], (n + 1) << 20, {}) for n, name in enumerate(names)},
-        [(names[0], name) for name in names[1:]],
+        {name: PlannedBuild(name, "cc", [], _heap_bytes(name), {}) for name in names},
+        _comparisons(names),
         Settings(
             runs=max(record.task.run for record in records) + 1,
             kinds=sorted({record.task.kind for record in records}),
@@ -57,6 +58,21 @@ def made_up_run(folder, cells, *, label="host model", exact=True, size="full", h
     write_manifest(folder, Manifest("bench", "host", label, details=plan.to_json()))
     write_records(folder, records)
     return folder
+
+
+def _heap_bytes(name):
+    default = "4M" if name == "purecap@scaled" else "2M"
+    return heap_size(name.partition("+")[2] or default)
+
+
+def _comparisons(names):
+    baseline, pairs = names[0], []
+    for name in names[1:]:
+        if name.startswith("hybrid"):
+            baseline = name
+        else:
+            pairs.append((baseline, name))
+    return pairs
 
 
 def _records(key, cell):

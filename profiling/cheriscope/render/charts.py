@@ -1,4 +1,4 @@
-"""Bar charts of ratios, as SVG and PDF. The same data gives the same bytes."""
+"""Charts of ratios and of addresses, as SVG and PDF. The same data gives the same bytes."""
 
 import io
 import textwrap
@@ -55,16 +55,31 @@ class Chart:
     published_name: str = ""
 
 
-def draw(chart: Chart) -> dict[str, bytes]:
+@dataclass(frozen=True)
+class Histogram:
+    title: str
+    caption: str
+    axis: str
+    costs: Mapping[int, float]
+    """By address."""
+
+
+def draw(chart: Chart | Histogram) -> dict[str, bytes]:
     """The chart's files, by suffix."""
     from matplotlib.figure import Figure
 
-    width = min(max(7.0, 1.5 + len(chart.categories) * (0.2 + 0.11 * len(chart.bars))), 16.0)
+    needed = (
+        len(chart.categories) * (0.2 + 0.11 * len(chart.bars)) if isinstance(chart, Chart) else 0
+    )
+    width = min(max(7.0, 1.5 + needed), 16.0)
     with _style():
         figure = Figure(figsize=(width, 4.4), layout="constrained")
         axes = figure.add_subplot()
-        _draw_bars(axes, chart)
-        _draw_axes(axes, chart)
+        if isinstance(chart, Chart):
+            _draw_bars(axes, chart)
+            _draw_axes(axes, chart)
+        else:
+            _draw_histogram(axes, chart)
         columns = int(width * _CHARACTERS_PER_INCH)
         title = textwrap.fill(printable(chart.title), columns * 3 // 4)
         figure.suptitle(title, x=0.01, ha="left", fontsize=11, fontweight="bold")
@@ -91,6 +106,17 @@ def _style() -> Iterator[None]:
         # A name may need glyphs that the bundled font lacks. The SVG keeps it as text.
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield
+
+
+def _draw_histogram(axes: "Axes", histogram: Histogram) -> None:
+    from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+    axes.vlines(list(histogram.costs), 0, list(histogram.costs.values()), color=_COLOURS[0])
+    axes.set_ylim(bottom=0)
+    axes.set_ylabel(histogram.axis)
+    axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
+    axes.xaxis.set_major_formatter(FuncFormatter(lambda address, _: f"{int(address):#x}"))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda cost, _: f"{cost:,.0f}"))
 
 
 def _draw_bars(axes: "Axes", chart: Chart) -> None:

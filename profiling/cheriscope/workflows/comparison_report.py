@@ -102,7 +102,9 @@ class Report:
         return parts
 
 
-def picture(chart: charts.Chart, stem: str, files: dict[str, str | bytes]) -> Picture:
+def picture(
+    chart: charts.Chart | charts.Histogram, stem: str, files: dict[str, str | bytes]
+) -> Picture:
     """Draw the chart for a page, and add its SVG and PDF to `files`."""
     drawn = charts.draw(chart)
     files |= {f"{stem}.{suffix}": content for suffix, content in drawn.items()}

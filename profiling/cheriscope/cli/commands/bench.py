@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cheriscope.cli import results, values
-from cheriscope.errors import InputError, RunError, unknown_name
+from cheriscope.errors import InputError, unknown_name
 from cheriscope.messages import note
-from cheriscope.model.experiment import KINDS, TIMING, Configuration, Settings
+from cheriscope.model.experiment import KINDS, TIMING, Configuration
 from cheriscope.model.modes import DEFAULT_STAGE, STAGES, find_mode, find_stage
 from cheriscope.model.workload import DEFAULT_SIZE, SIZES
 from cheriscope.targets import HOST, open_target
@@ -37,11 +37,10 @@ _SELECTION = {
     "target": HOST,
 }
 """The arguments that say what is measured, with their defaults."""
-_MOST_RUNS = 10_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add, defaults = parser.add_argument, Settings()
+    add = parser.add_argument
     add(
         "benchmarks",
         nargs="*",
@@ -58,44 +57,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--env", metavar="NAME=VALUE", help="add to the scripts' environment", **repeated)
     parser.set_defaults(**_SELECTION)
     add("--measure", default=",".join(KINDS), help="time, and which others (default: %(default)s)")
-    add_run_arguments(parser, defaults)
+    results.add_run_arguments(parser)
     add("--any-output", action="store_true", help="let a script's output differ between modes")
     add("--out", type=Path, metavar="DIR", help=f"the run folder (default: under {_OUTPUT}/)")
     add("--no-charts", action="store_true", help="write the tables only")
     results.add_format_arguments(parser)
-
-
-def add_run_arguments(parser: argparse.ArgumentParser, defaults: Settings) -> None:
-    """The arguments that `reproduce` has too."""
-    add = parser.add_argument
-    add("--target", default=HOST, help="where to run (default: %(default)s)")
-    numbers = (
-        ("--runs", values.positive_integer, "N", "timed processes for each"),
-        ("--warmups", results.whole_number, "N", "processes run and discarded first"),
-        ("--seed", results.whole_number, "N", "for the order of runs and for the bootstrap"),
-        ("--timeout", values.seconds, "SECONDS", "the limit for each process"),
-        ("--simulation-limit", values.seconds, "SECONDS", "a longer native run is only timed"),
-    )
-    for flag, kind, metavar, text in numbers:
-        default = getattr(defaults, flag.removeprefix("--").replace("-", "_"))
-        add(flag, type=kind, default=default, metavar=metavar, help=f"{text} (default: {default})")
-    add(
-        "--core",
-        type=results.whole_number,
-        metavar="N",
-        help="the core to pin to (default: the last)",
-    )
-    add("--jobs", "-j", type=values.positive_integer, metavar="N", help="exact counts at once")
-    add("--fresh", action="store_true", help="discard the folder's results, and start again")
-    add("--retry", action="store_true", help="run again what failed or timed out")
-
-
-def run_settings(args: argparse.Namespace) -> Settings:
-    if args.runs > _MOST_RUNS:
-        raise InputError(f"--runs {args.runs}: the limit is {_MOST_RUNS}")
-    return Settings(
-        args.runs, args.warmups, args.seed, args.timeout, args.simulation_limit, core=args.core
-    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -108,7 +74,7 @@ def run(args: argparse.Namespace) -> int:
 
     configurations, comparisons = _configurations(args)
     settings = replace(
-        run_settings(args),
+        results.run_settings(args),
         kinds=_kinds(args.measure),
         check_output=not args.any_output,
         defines=dict(args.define),
@@ -126,9 +92,7 @@ def run(args: argparse.Namespace) -> int:
         bench(target, request, folder)
     finished = write_report(folder, with_charts=not args.no_charts)
     _show(finished, folder, args.form)
-    if finished.failures:
-        more = f" (and {len(finished.failures) - 1} more)" if finished.failures[1:] else ""
-        raise RunError(f"{folder}: {finished.failures[0]}{more}")
+    results.require_no_failures(folder, finished.failures)
     return 0
 
 

@@ -9,10 +9,12 @@ from pathlib import Path
 
 from cheriscope.errors import unknown_name
 from cheriscope.model.run_folder import BENCH, PROFILE, read_manifest
+from cheriscope.model.study import REPRODUCE
 
 REPORTERS = {
     PROFILE: "cheriscope.cli.commands.profile",
     BENCH: "cheriscope.cli.commands.bench",
+    REPRODUCE: "cheriscope.cli.commands.reproduce",
 }
 """By kind of run: a module that has `report(folder, as_json)`."""
 

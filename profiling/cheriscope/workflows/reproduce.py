@@ -1,0 +1,118 @@
+"""`reproduce`: measures each part of the study, going on from whatever its folder holds."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cheriscope.errors import InputError, RunError
+from cheriscope.messages import note, warn
+from cheriscope.model import run_folder, study
+from cheriscope.model.experiment import TIMING, Configuration, Settings
+from cheriscope.model.modes import find_mode, find_stage
+from cheriscope.model.run_folder import MANIFEST, Manifest
+from cheriscope.model.study import BASELINE, PURECAP, Profiled
+from cheriscope.suite.catalogue import groups, resolve
+from cheriscope.targets.interface import Sampling, Target
+from cheriscope.targets.samplers import find_sampler
+from cheriscope.workflows import bench, profile
+
+# The parts beside the main one look for effects of several times, which few runs show.
+_SIDE_RUNS = {study.HEAPS_PART: 5, study.SMALL_PART: 5, study.OTHERS_PART: 3}
+
+_Pairs = Sequence[tuple[Configuration, Configuration]]
+
+
+@dataclass(frozen=True)
+class Request:
+    benchmarks: Sequence[str]
+    """Names in the catalogue. If empty, the paper's, with a shorter look at all the others."""
+    size: str
+    settings: Settings
+    jobs: int = 1
+    fresh: bool = False
+    retry: bool = False
+
+
+def reproduce(target: Target, request: Request, folder: Path) -> None:
+    chosen = list(request.benchmarks or groups()["paper"])
+    parts = dict(_bench_parts(request, chosen))
+    profiles = [each for each in study.PROFILES if each.benchmark in chosen]
+    with run_folder.claimed(folder, study.REPRODUCE) as earlier:
+        details = {"size": request.size, "parts": [*parts, *(each.part for each in profiles)]}
+        manifest = Manifest(study.REPRODUCE, target.name, target.label, details=details)
+        for number, (name, part) in enumerate(parts.items(), 1):
+            note(f"Part {number} of {len(details['parts'])}: {name}")
+            if earlier is None and number == 1:
+                run_folder.write_manifest(folder, manifest)
+            bench.bench(target, part, folder / name)
+            # Only now is it known that this request may go on from the earlier one.
+            files = earlier.files if earlier else []
+            run_folder.write_manifest(folder, replace(manifest, files=files))
+        for number, profiled in enumerate(profiles, len(parts) + 1):
+            note(f"Part {number} of {len(details['parts'])}: {profiled.part}")
+            _profile(target, request, profiled, folder / profiled.part)
+
+
+def _bench_parts(request: Request, chosen: list[str]) -> Iterator[tuple[str, bench.Request]]:
+    def part(name: str, benchmarks: list[str], pairs: _Pairs, size: str) -> bench.Request:
+        settings = request.settings
+        if name in _SIDE_RUNS:
+            settings = replace(settings, runs=min(settings.runs, _SIDE_RUNS[name]), kinds=[TIMING])
+        return bench.Request(
+            [resolve(benchmark, size=size) for benchmark in benchmarks],
+            list(dict.fromkeys(each for pair in pairs for each in pair)),
+            pairs,
+            settings,
+            request.jobs,
+            request.fresh,
+            request.retry,
+        )
+
+    def against_baseline(*candidates: Configuration) -> _Pairs:
+        return [(BASELINE, candidate) for candidate in candidates]
+
+    slowest = [name for name in chosen if name in study.SLOWEST]
+    others = [] if request.benchmarks else [name for name in groups()["all"] if name not in chosen]
+    size = request.size
+    plans = {
+        study.STAGES_PART: (chosen, against_baseline(*PURECAP.values(), study.DOUBLED_HEAP), size),
+        study.HEAPS_PART: (slowest, list(study.SMALLER_HEAPS.values()), size),
+        study.SMALL_PART: (
+            slowest * (size != "small"),
+            against_baseline(PURECAP["ported"]),
+            "small",
+        ),
+        study.OTHERS_PART: (others, against_baseline(PURECAP["ported"], PURECAP["frame"]), size),
+    }
+    return ((name, part(name, *plan)) for name, plan in plans.items() if plan[0])
+
+
+def _profile(target: Target, request: Request, profiled: Profiled, folder: Path) -> None:
+    sampling, size = Sampling(target.samplers[0]), request.size
+    if profiled.sampled:
+        try:
+            native = Sampling(next(s for s in target.samplers if not find_sampler(s).exact))
+            target.prepare(native)
+            sampling = native
+        except (RunError, InputError) as error:
+            warn(f"{error}; simulating {profiled.benchmark} at its small size instead")
+            size = "small"
+    wanted = profile.Request(
+        resolve(profiled.benchmark, size=size),
+        tuple(map(find_mode, profiled.modes)),
+        find_stage(profiled.stage),
+        sampling,
+    )
+    if request.fresh or not _holds(target, wanted, folder):
+        target.prepare(sampling)
+        profile.profile(target, wanted, folder)
+
+
+def _holds(target: Target, wanted: profile.Request, folder: Path) -> bool:
+    """Whether the folder has a profile of this very program in these very builds."""
+    if not (folder / MANIFEST).exists():
+        return False
+    details = run_folder.read_manifest(folder).details
+    keys = {mode.name: target.build(mode, wanted.stage).key for mode in wanted.modes}
+    stored = {name: mode.get("key") for name, mode in details.get("modes", {}).items()}
+    return stored == keys and details.get("workload", {}).get("digest") == wanted.workload.digest
