@@ -304,7 +304,7 @@ def test_two_draws_from_one_distribution_stay_neutral(draws, weight):
 
     def coloured_share(*flags):
         boxes = drawn_boxes(picture(*files, *flags))
-        assert len(boxes) > 1500
+        assert len(boxes) > 1000
         return sum(b.colour in ("rise", "fall") or bool(b.underline) for b in boxes) / len(boxes)
 
     assert coloured_share() < 0.005
@@ -326,3 +326,9 @@ def test_a_two_column_file_reads_back_as_the_same_comparison(folded, tmp_path):
     direct = record(*files, "--two-column", tmp_path / "both")
     reread = record(tmp_path / "both")
     assert all(direct[key] == reread[key] for key in ("functions", "label", "event", "total"))
+
+
+def test_a_scaled_two_column_file_keeps_its_noise_test(folded, tmp_path):
+    record(folded("a 4 / b 6"), folded("a 500000 / b 500000"), "-n", "--two-column", tmp_path / "2")
+    change = record(tmp_path / "2")["functions"]["a"]["self"]
+    assert (change["difference"], change["significant"]) == (100_000, False)

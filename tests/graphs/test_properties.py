@@ -60,6 +60,7 @@ def test_folding_leaves_no_repeat_and_invents_no_call(stacks):
     fold = recursion_folder()
     for stack in stacks:
         short = fold(";".join(stack)).replace(";", "")
+        assert short == recursion_folder()(";".join(stack)).replace(";", "")
         assert (short[0], short[-1], set(short)) == (stack[0], stack[-1], set(stack))
         assert all(short[at : at + 2] in stack for at in range(len(short)))
         runs = {short[start:end] for end in range(len(short) + 1) for start in range(end)}

@@ -116,8 +116,11 @@ class Comparison:
                 stacks=dict(zip(self.table.stacks, map(self.table.cost, column), strict=True)),
                 exact=self.grains is None,
                 period=side.period if self.before.period == self.after.period else None,
+                sample_weight=None if grain == 1 else grain,
             )
-            for side, column in zip((self.before, self.after), self.table.columns, strict=True)
+            for side, column, grain in zip(
+                (self.before, self.after), self.table.columns, self.grains or (1, 1), strict=True
+            )
         )
         return before, after
 
@@ -170,8 +173,8 @@ def compare_profiles(
     grains = None
     if not exact:
         weights = [sample_weight or _sample_weight(side) for side in sides]
-        grains = (float(weights[0] * factors[0]), float(weights[1] * factors[1]))
-        if max(weights) > 1:
+        grains = (weights[0] * float(factors[0]), weights[1] * float(factors[1]))
+        if max(weights) > 1 and before.sample_weight is after.sample_weight is None:
             notes.append(f"The noise test takes one sample to have added {max(weights):,.6g}.")
             unit = "counts" if unit == "samples" else unit
 
@@ -186,11 +189,14 @@ def compare_profiles(
 
 def unit_of(profile: Profile) -> str:
     whole = profile.exact is False or isinstance(profile.total, int)
-    return "samples" if whole and not profile.exact else profile.event or "counts"
+    are_samples = whole and not profile.exact and profile.sample_weight is None
+    return "samples" if are_samples else profile.event or "counts"
 
 
 def _both(one: str | None, other: str | None) -> str | None:
-    return one if one == other else f"{one or 'not stated'} against {other or 'not stated'}"
+    if one == other:
+        return one
+    return f"{one} against {other}" if one and other else f"{one or other} (stated by one side)"
 
 
 def _events_per_count(profile: Profile) -> Count | None:
@@ -199,6 +205,8 @@ def _events_per_count(profile: Profile) -> Count | None:
 
 def _sample_weight(profile: Profile) -> Count:
     """The count that one sample added: 1, unless a collapser weighted it by a fixed period."""
+    if profile.sample_weight:
+        return profile.sample_weight
     counts = set(profile.stacks.values()) - {0}
     smallest = min(counts)
     weighted = (

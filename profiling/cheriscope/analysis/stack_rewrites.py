@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import compress, count
+from operator import ne
 
 from cheriscope.model.profile import SEPARATOR
 
@@ -44,50 +46,39 @@ def _original(frame: str) -> tuple[str, bool]:
     return _CLONE.sub("", frame), _SPLIT_OFF.search(suffixes) is not None
 
 
-class _Path:
-    """A folded stack. Shared between stacks, so that each step is worked out once."""
-
-    __slots__ = ("caller", "name", "steps", "text")
-
-    def __init__(self, name: str, caller: "_Path | None") -> None:
-        self.name, self.caller = name, caller
-        self.steps: dict[str, _Path] = {}
-        self.text: str | None = None
-
-    def tail(self, most: int) -> list["_Path"]:
-        """This frame and then its callers."""
-        path, paths = self, list[_Path]()
-        while path.caller is not None and len(paths) < most:
-            paths.append(path)
-            path = path.caller
-        return paths
-
-    def step(self, name: str) -> "_Path":
-        paths = self.tail(2 * LONGEST_CYCLE - 1)
-        names = [name, *(path.name for path in paths)]
-        for length in range(1, len(names) // 2 + 1):
-            if names[length] == name and names[:length] == names[length : 2 * length]:
-                return paths[length - 1]
-        return _Path(name, self)
-
-
 def recursion_folder() -> Callable[[str], str]:
     """A rewrite that drops each immediate repeat of a run of frames: `a;b;a;b;c` to `a;b;c`.
 
     Every function stays on the stack and every call shown was made, so no function's self or total
     cost changes. Cutting back to a function's first frame would fold more, but would lose both.
     """
-    root = _Path("", None)
+    # Sorted stacks share most of their callers with the one before, and so most of the work.
+    earlier: list[str] = []
+    kept: list[str] = []
+    dropped: list[list[str]] = []
 
     def fold(stack: str) -> str:
-        path, names = root, stack.split(SEPARATOR)
-        for name in names:
-            following = path.steps.get(name)
-            if following is None:
-                following = path.steps[name] = path.step(name)
-            path = following
-        if path.text is None:
-            path.text = SEPARATOR.join([frame.name for frame in reversed(path.tail(len(names)))])
-        return path.text
+        names = stack.split(SEPARATOR)
+        differing = compress(count(), map(ne, names, earlier))
+        shared = next(differing, min(len(names), len(earlier)))
+        while len(dropped) > shared:
+            kept.extend(dropped.pop())
+            kept.pop()
+        for name in names[shared:]:
+            kept.append(name)
+            start = len(kept) - _repeat_length(kept)
+            dropped.append(kept[start:])
+            del kept[start:]
+        earlier[:] = names
+        return SEPARATOR.join(kept)
 
     return fold
+
+
+def _repeat_length(names: list[str]) -> int:
+    """The length of the shortest run that the names end with twice, or 0."""
+    if names[-1] in names[-LONGEST_CYCLE - 1 : -1]:
+        for length in range(1, min(len(names) // 2, LONGEST_CYCLE) + 1):
+            if names[-1 - length] == names[-1] and names[-length:] == names[-2 * length : -length]:
+                return length
+    return 0

@@ -171,6 +171,8 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
     for output in outputs:
         if output is None or output == STANDARD_STREAM:
             continue
+        if not output:
+            raise InputError("an output's name is empty")
         path = Path(output)
         if path.resolve() in taken and not path.is_char_device():
             raise InputError(f"{output}: already named as an input or an output")

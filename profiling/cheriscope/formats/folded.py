@@ -24,6 +24,7 @@ _HEADER_FIELDS: dict[str, tuple[type, ...]] = {
     "event": (str,),
     "exact": (bool,),
     "period": (int, float),
+    "sample_weight": (int, float),
     "label": (str,),
 }
 _UNLIKE_RATIO = 10
@@ -224,7 +225,7 @@ class _Reader:
             self.pairs.append((_tidy(stack), word, before, after))
             return True
         if self.columns == 2:
-            raise self._error(number, "expected a stack and two counts, before and after")
+            raise self._error(number, "expected two counts, before and after, or a second file")
         self._settle_on_one_column()
         return False
 
@@ -280,7 +281,7 @@ class _Reader:
                 value = described.get(key) if isinstance(described, dict) else described
                 if value is None:
                     continue
-                if type(value) not in types or (key == "period" and not 0 < value < 1e30):
+                if type(value) not in types or (float in types and not 1e-30 < value < 1e30):
                     raise self._error(number, f"the cheriscope header has a bad {key}")
                 if known.setdefault(key, value) != value:
                     cause = f"{key} {value!r} cannot be mixed with the earlier {known[key]!r}"

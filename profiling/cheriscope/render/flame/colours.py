@@ -55,7 +55,7 @@ def _paints() -> dict[str, tuple[str, str]]:
             lift = 0.025 * (shade % 2)
             paints[f"{category.key}{shade}"] = (
                 _hex(hue, category.saturation, 0.70 + lift),
-                _hex(hue, category.saturation * 0.74, 0.62 + 2 * lift),
+                _hex(hue, category.saturation * 0.74, 0.66 + lift),
             )
     for key, hue in (("rise", 4), ("fall", 214)):
         for step in range(1, STEPS + 1):

@@ -4,7 +4,13 @@ const DIVISOR = BigInt(data.divisor);
 // Rounds as Python does: the exact binary value, with ties to even.
 function formatter(options) {
   const { format } = new Intl.NumberFormat("en-US", { roundingMode: "halfEven", ...options });
-  return (value) => format(typeof value === "bigint" ? value : value.toPrecision(40));
+  const known = new Map(); // Formatting is slow, and the narrow frames' figures recur.
+  return (value) => {
+    if (!known.has(value)) {
+      known.set(value, format(typeof value === "bigint" ? value : value.toPrecision(40)));
+    }
+    return known.get(value);
+  };
 }
 const decimals = (count) => formatter({ minimumFractionDigits: count, maximumFractionDigits: count });
 const [twoDecimals, threeDecimals] = [decimals(2), decimals(3)];

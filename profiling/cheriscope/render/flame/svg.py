@@ -19,8 +19,8 @@ ROW = 18
 CHARACTER = 6.65
 """The advance of 11-pixel monospaced text. It is fixed, so labels fit without being measured."""
 PADDING = 4
-NARROWEST_PIXELS = 0.25
-"""A narrower frame cannot be seen, so it waits in a pool for a zoom."""
+NARROWEST_PIXELS = 0.5
+"""A narrower frame can hardly be seen and slows the browser, so it waits in a pool for a zoom."""
 
 _LINE = 18
 _SWATCH = 13
@@ -192,7 +192,7 @@ def _style() -> str:
     """Plain rules, because the renderers outside browsers lack CSS variables."""
 
     def themed(scope: str, theme: int) -> str:
-        rules = [f"{scope} .{paint}>rect{{fill:{both[theme]}}}" for paint, both in PAINTS.items()]
+        rules = [f"{scope} .{paint}{{fill:{both[theme]}}}" for paint, both in PAINTS.items()]
         # An underline is two shades deeper than the fill that it may lie on.
         for paint in PAINTS:
             if paint.startswith(("rise", "fall")):

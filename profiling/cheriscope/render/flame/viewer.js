@@ -232,6 +232,7 @@ function runSearch() {
   const stacks = state.root.stacks.filter(({ path }) => path.some((number) => state.matches.has(number)));
   const summary = state.painter.summary(sumOf(stacks, (stack) => stack.costs));
   const found = stacks.length ? `Matched: ${summary}` : "No match";
+  frames.classList.toggle("searched", stacks.length > 0);
   const partial = state.root.stacks.some(({ path }) => path.at(-1) < 0);
   matched.textContent = search.value && found + (partial ? ", among the frames that this file keeps" : "");
   draw();
