@@ -38,7 +38,7 @@ _HEADING_UNIT = re.compile(r"(.+?)[\s_\-/,]*(?:\((.+)\)|\[(.+)\]|[\s_\-/](?:in[\
 
 
 def unit_of(word: str) -> Unit | None:
-    return _UNITS.get(word.strip("()[] ").lower())
+    return _UNITS.get(word.replace(" ", "").strip("()[]").lower())
 
 
 def split_unit(heading: str) -> tuple[str, Unit | None]:

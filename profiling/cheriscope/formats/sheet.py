@@ -11,7 +11,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 from cheriscope.errors import InputError
-from cheriscope.formats.quantities import looks_numeric, split_unit, unit_of
+from cheriscope.formats.quantities import is_missing, looks_numeric, split_unit, unit_of
 from cheriscope.formats.source import open_source
 
 LARGEST_BYTES = 16 << 20
@@ -23,6 +23,7 @@ _SAMPLED_ROWS = 200
 _TOTALS = re.compile(
     r"(grand |sub-?)?(totals?|sum|mean|average|avg|median|min|max|std ?dev)\W*", re.IGNORECASE
 )
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\x1a"))
 
 Row = tuple[int, list[str]]
@@ -60,7 +61,7 @@ def _decoded(name: str, data: bytes) -> str:
         text = data.decode()
     except UnicodeDecodeError:
         text = data.decode("cp1252", "replace")
-    return unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
+    return unicodedata.normalize("NFKC", _COLOUR_CODE.sub("", text)).translate(_INVISIBLE)
 
 
 def _rows(name: str, text: str, separator: str) -> Iterator[Row]:
@@ -93,7 +94,7 @@ def _find_header(rows: list[Row], separator: str) -> Row | None:
     above: list[str] = []
     for (line, cells), (_, below) in pairwise(rows):
         if not _has_numbers(cells) and _has_numbers(below):
-            is_units = all(unit_of(cell) for cell in cells if cell)
+            is_units = all(unit_of(cell) for cell in cells if not is_missing(cell))
             if is_units and len(above) >= max(width, len(cells)):
                 units = cells + [""] * (len(above) - len(cells))
                 return line, list(map(_with_unit, above, units))
@@ -104,7 +105,11 @@ def _find_header(rows: list[Row], separator: str) -> Row | None:
 
 
 def _with_unit(heading: str, unit: str) -> str:
-    return f"{heading} ({unit.strip('()[]')})" if unit and not split_unit(heading)[1] else heading
+    return (
+        f"{heading} ({unit.strip('()[]')})"
+        if unit_of(unit) and not split_unit(heading)[1]
+        else heading
+    )
 
 
 def _fill(sheet: Sheet, rows: list[Row]) -> None:
