@@ -61,7 +61,7 @@ def test_ranks_sites_by_their_samples(tmp_path, log_writer, starts, strip):
     assert [site["cost"] for site in report["sites"]] == [30, 8] + [0] * 23
     assert (report["functions"][0]["cost"], report["functions"][0]["saving"]) == (38, 24)
     text = " ".join(cheriscope("codegen", binary.path, "--profile", log).stdout.split())
-    assert "They cost an estimated 24.00% of" in text
+    assert "They cost up to an estimated 24.00% of" in text
     assert "patching saves an estimated 4.00%" in text
 
 

@@ -25,6 +25,7 @@ def statements(pick):
     mask = f"{pick(['and', 'and', 'ands'])} x{a}, x{c}, #{pick([1, 2, 3, 7])}"
     test = pick([f"cbz x{b}, LABEL", f"cbnz w{b}, LABEL", f"cmp x{b}, #2", f"tbz w{b}, #1, LABEL"])
     verb = pick(["ld", "st"])
+    alias = f"{pick(['ldr', 'str'])} c{d}, [{pick(['c19', 'c20'])}, #{pick([0, 16, 32])}]"
 
     def access(register, at):
         return f"{verb}{'ur' if at < 0 else 'r'} c{register}, [{base}, #{at}]"
@@ -40,6 +41,7 @@ def statements(pick):
             [f"ldr c{d}, [c21]", f"orr x{a}, x21, #2", f"scvalue c{b}, c21, x{a}"],
             [access(a, offset), access(c, offset + pick([16, -16]))],
             [access(a, offset), access(c, offset + 16)],
+            [access(a, 0), alias, access(c, 16)],
             [f"add x{a}, x{c}, x{d}"],
             [f"mov c{a}, c{c}"],
             [f"cset w{a}, {condition}"],

@@ -153,6 +153,7 @@ DECLINED = {
         "c10 may still be needed",
     ),
     "outlined": (NULL_IN_10, "c10 may still be needed"),
+    "outlined_twice": (NULL_IN_10, "c10 may still be needed"),
     "unknown_follows": (f"{NULL_IN_10}; hint #20", "c10 may still be needed"),
     "unknown_between": ("mov x0, xzr; hint #20; add c0, c0, #14", "is unknown"),
     "read_in_a_case": (
@@ -259,6 +260,8 @@ MOVES = {
 HELPERS = {
     "sets_8": "mov x8, #1",
     "reads_10": "cbz x2, 1f; mov c1, c10; 1:",
+    "outlined_again": "mov x3, #1; b outlined_twice",
+    "calls_outlined_again": f"{ENTER}; bl outlined_again; mov c1, c10; {LEAVE}",
     "calls_outlined": f"{ENTER}; bl outlined; mov c1, c10; {LEAVE}",
 }
 

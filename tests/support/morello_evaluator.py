@@ -282,7 +282,7 @@ class Machine:
         if self.checks and not (base.tag and in_bounds and start % size == 0):
             raise Stop("fault")
         for number, name in enumerate(names):
-            address = start + size * number
+            address = (start + size * number) & MASK
             if mnemonic.startswith("ld"):
                 value = self._load(address, size)
                 is_signed = mnemonic[-2] == "s"

@@ -103,8 +103,18 @@ class Liveness:
         return address if self._code[address].flow in UNCONDITIONAL else None
 
     def _returns_of_fragment(self, address: int) -> list[int]:
-        start = self._flow.routine_at(address).start
-        if self._code[address].flow is not Flow.RETURN or self._fragment_end(start) != address:
-            return []
-        callers = self._flow.sources.get(start, ())
-        return [caller + WORD_BYTES for caller in callers if self._code[caller].flow is Flow.CALL]
+        """Where a return goes, if it ends a fragment, or a chain of them joined by jumps."""
+        returns, seen = [], {address}
+        ends = [address] if self._code[address].flow is Flow.RETURN else []
+        while ends:
+            end = ends.pop()
+            start = self._flow.routine_at(end).start
+            for source in (
+                self._flow.sources.get(start, ()) if self._fragment_end(start) == end else ()
+            ):
+                if self._code[source].flow is Flow.CALL:
+                    returns.append(source + WORD_BYTES)
+                elif source not in seen:
+                    seen.add(source)
+                    ends.append(source)
+        return returns

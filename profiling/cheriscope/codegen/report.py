@@ -31,7 +31,7 @@ def headline(analysis: Analysis, findings: Sequence[Finding]) -> str:
     if profile and profile.total:
         what = f"{profile.event or 'the recording'}{'' if profile.exact else ' samples'}"
         text += (
-            f" They cost an estimated {totals.saving / profile.total:.2%} of {what}"
+            f" They cost up to an estimated {totals.saving / profile.total:.2%} of {what}"
             f"{f' ({profile.label})' if profile.label else ''};"
             f" patching saves an estimated {totals.patch_saving / profile.total:.2%}."
         )
