@@ -27,6 +27,7 @@ void mp_layout_collect_stack(void *bottom, void *top);
 #define MICROPY_GC_COLLECT_STACK mp_layout_collect_stack
 #endif
 
+#include "diagnosis.h"
 #include "tunables.h"
 
 #include "../mpconfigvariant_common.h"
