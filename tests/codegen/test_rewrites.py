@@ -169,6 +169,15 @@ DECLINED = {
         f"{SWITCH.replace('and x2, x2, #1', 'ubfx x2, x2, #0, #1')}; 1: {INTO}; {TABLE}",
         "the switch at",
     ),
+    "table_kept_across_a_loop": (
+        SWITCH.replace("adr c4", "3: mov c6, c3; mov c3, c6; cbz x7, 3b; adr c4")
+        + f"; 1: {INTO}; {TABLE}",
+        "the switch at",
+    ),
+    "table_stepped_in_a_loop": (
+        SWITCH.replace("adr c4", "3: add c3, c3, #1; cbz x7, 3b; adr c4") + f"; 1: {INTO}; {TABLE}",
+        "has unknown targets",
+    ),
     "table_not_found": (
         f"{SWITCH.replace('adr c4', 'str c3, [csp]; ldr c3, [csp]; adr c4')}; 1: {INTO}; {TABLE}",
         "has unknown targets",

@@ -24,6 +24,7 @@ OUTSIDE = -1
 """In place of an instruction's address: whatever came before the function was entered."""
 
 _FIRST_CALLEE_SAVED = 19
+_MAX_STEPS = 32  # In tracing a constant: an addition in a loop would never end.
 _ADDITIONS = (Op.CAP_ADD_IMMEDIATE, Op.ADD_IMMEDIATE)
 REGISTER_ADDITIONS = (Op.CAP_ADD_REGISTER, Op.ADD_REGISTER)
 
@@ -87,22 +88,20 @@ class Graph:
                     pending.append(source)
         return found
 
-    def constants(
-        self, register: int, address: int, routine: Routine, depth: int = 6
-    ) -> set[int] | None:
+    def constants(self, register: int, address: int, routine: Routine) -> set[int] | None:
         """Every address that `register` can hold before `address`, or None if that is not known."""
-        values = set()
-        for source in self.definitions(register, address, routine):
-            instruction = self.code[source]
-            if instruction.op in (Op.ADDRESS, Op.PAGE):
-                values.add(instruction.target(source))
-                continue
-            if not depth or instruction.op not in (*_ADDITIONS, Op.CAP_MOVE):
-                return None
-            earlier = self.constants(instruction.n, source, routine, depth - 1)
-            if earlier is None:
-                return None
-            values |= {(value + instruction.immediate) & ALL_64_BITS for value in earlier}
+        values, seen, pending = set(), set(), [(register, address, 0)]
+        while pending:
+            register, address, offset = pending.pop()
+            for source in self.definitions(register, address, routine):
+                instruction = self.code[source]
+                if instruction.op in (Op.ADDRESS, Op.PAGE):
+                    values.add((instruction.target(source) + offset) & ALL_64_BITS)
+                elif instruction.op not in (*_ADDITIONS, Op.CAP_MOVE) or len(seen) > _MAX_STEPS:
+                    return None
+                elif (source, offset) not in seen:
+                    seen.add((source, offset))
+                    pending.append((instruction.n, source, offset + instruction.immediate))
         return values
 
     def _note_address(self, address: int) -> None:
