@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import median
 
+from cheriscope.codegen import PATCH_CODEGEN
 from cheriscope.model.events import MODEL_PREFIX
 from cheriscope.model.experiment import (
     COUNTS,
@@ -117,6 +118,8 @@ def _remark(samples: Samples, run: BenchRun, cells: _Cells) -> None:
         samples.notes.append(f"Times cover the whole process for: {', '.join(plain)}.")
     if any(r.measurement.counts and r.measurement.scope == WHOLE_PROCESS for r in own):
         samples.notes.append("Events cover the whole process, start-up included.")
+    if PATCH_CODEGEN in plan.builds[name].flags:
+        samples.notes.append(f"{name} was measured with {PATCH_CODEGEN}.")
     varying = [each for each in plan.workloads if len(_answers(cells, each, name)) > 1]
     if varying and plan.settings.check_output:
         samples.warnings.append(

@@ -90,7 +90,8 @@ class Graph:
 
     def constants(self, register: int, address: int, routine: Routine) -> set[int] | None:
         """Every address that `register` can hold before `address`, or None if that is not known."""
-        values, seen, pending = set(), set(), [(register, address, 0)]
+        seen: set[tuple[int, int]] = set()
+        values, pending = set(), [(register, address, 0)]
         while pending:
             register, address, offset = pending.pop()
             for source in self.definitions(register, address, routine):

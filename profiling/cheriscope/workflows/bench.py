@@ -27,6 +27,7 @@ from cheriscope.model.workload import Workload
 from cheriscope.targets.interface import Job, Target
 from cheriscope.workflows.bench_report import record_files
 from cheriscope.workflows.bench_runner import Runner
+from cheriscope.workflows.codegen_builds import patched_build
 
 _MACHINE_IDENTITY = ("system", "processor")
 
@@ -44,6 +45,7 @@ class Request:
     """Discard the results that the folder holds."""
     retry: bool = False
     """Discard only its failures."""
+    patch_codegen: bool = False
 
 
 def bench(target: Target, request: Request, folder: Path) -> BenchRun:
@@ -58,6 +60,8 @@ def bench(target: Target, request: Request, folder: Path) -> BenchRun:
             )
             for each in request.configurations
         }
+        if request.patch_codegen:
+            builds = {name: patched_build(build) for name, build in builds.items()}
         plan = _plan(target, request, builds)
         manifest = Manifest(
             BENCH, target.name, target.label, target.machine(), target.versions(), plan.to_json()

@@ -20,6 +20,7 @@ from cheriscope.model.run_folder import PROFILE, RAW, Manifest
 from cheriscope.model.workload import Outcome, Workload
 from cheriscope.targets.interface import Job, JobFailed, Sampling, Target, TooManyStacks
 from cheriscope.targets.samplers import find_sampler
+from cheriscope.workflows.codegen_builds import patched_build
 from cheriscope.workflows.profile_report import Report, write_report
 
 _MOST_AT_ONCE = 3  # With callgrind's budget for each, that keeps a profile under 2 GiB.
@@ -38,6 +39,7 @@ class Request:
     heap_bytes: int | None = None
     environment: Mapping[str, str] = field(default_factory=dict)
     timeout: float | None = None
+    patch_codegen: bool = False
 
 
 Collector = Callable[[Target, Request, Job, Path], None]
@@ -69,8 +71,9 @@ def profile(target: Target, request: Request, out: Path) -> Report:
 
 
 def _job(target: Target, request: Request, mode: Mode) -> Job:
+    build = target.build(mode, request.stage, request.defines)
     return Job(
-        target.build(mode, request.stage, request.defines),
+        patched_build(build) if request.patch_codegen else build,
         request.workload,
         heap_bytes=request.heap_bytes,
         timeout=request.timeout,

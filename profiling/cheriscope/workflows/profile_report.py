@@ -19,7 +19,7 @@ from cheriscope.render.report_page import report_page
 from cheriscope.render.sections import Picture, Section
 from cheriscope.targets.interface import STDOUT
 from cheriscope.targets.samplers import read_recording
-from cheriscope.workflows import profile_graphs, profile_sections
+from cheriscope.workflows import profile_codegen, profile_graphs, profile_sections
 
 PAGE = "index.html"
 SUMMARY = "summary.json"
@@ -27,6 +27,7 @@ SUMMARY = "summary.json"
 SECTIONS: tuple[Callable[[ProfileRun], Section | None], ...] = (
     profile_sections.costs,
     profile_sections.differences,
+    profile_codegen.code_generation,
     profile_sections.limits,
     profile_graphs.differential_graphs,
     profile_graphs.flame_graphs,

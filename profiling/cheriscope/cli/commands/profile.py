@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cheriscope.cli import values
+from cheriscope.codegen import PATCH_CODEGEN, PATCH_CODEGEN_HELP
 from cheriscope.errors import InputError
 from cheriscope.messages import note, warn
 from cheriscope.model.modes import DEFAULT_STAGE, STAGES, Mode, find_mode, find_stage
@@ -55,6 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME=VALUE",
         help="add to the script's environment, which does not inherit yours",
     )
+    add(PATCH_CODEGEN, action="store_true", help=PATCH_CODEGEN_HELP)
     add("--timeout", type=values.seconds, metavar="SECONDS", help="the limit for each process")
     add("--out", type=Path, metavar="DIR", help=f"the run folder (default: {_OUTPUT}/BENCH)")
     add("--json", action="store_true", help="print the summary as JSON")
@@ -64,9 +66,12 @@ def run(args: argparse.Namespace) -> int:
     from cheriscope.suite.catalogue import resolve
     from cheriscope.targets.interface import Sampling
     from cheriscope.targets.samplers import find_sampler
+    from cheriscope.workflows.codegen_builds import check_patching
     from cheriscope.workflows.profile import Request, profile
 
     modes, stage = _modes(args.modes), find_stage(args.stage)
+    if args.patch_codegen:
+        check_patching(args.target, (mode.name for mode in modes))
     with open_target(args.target) as target:
         for mode in modes:
             target.check_mode(mode)
@@ -84,6 +89,7 @@ def run(args: argparse.Namespace) -> int:
             heap_bytes=args.heap_size,
             environment=dict(args.env),
             timeout=args.timeout,
+            patch_codegen=args.patch_codegen,
         )
         folder = args.out or _OUTPUT / workload.name
         _show(profile(target, request, folder), folder, args.json)

@@ -1,0 +1,74 @@
+"""`--patch-codegen`, and the code-generation section of a board's profile."""
+
+import shutil
+
+import pytest
+
+from cheriscope.building.interpreter import Build
+from cheriscope.model.measurement import Measurement, Recording
+from cheriscope.model.modes import DEFAULT_STAGE, find_mode
+from cheriscope.model.profile import Profile
+from cheriscope.model.profile_run import ModeRun, ProfileRun
+from cheriscope.model.run_folder import Manifest
+from cheriscope.render import tables
+from cheriscope.workflows.codegen_builds import patched_build
+from cheriscope.workflows.profile_codegen import code_generation
+from support.codegen import scan
+from support.commands import cheriscope
+
+
+@pytest.mark.parametrize("command", ["profile"])
+@pytest.mark.parametrize(
+    ("arguments", "complaint"),
+    [([], "needs a board"), (["--target", "local", "--modes", "hybrid"], "nothing to do")],
+)
+def test_is_refused_where_there_is_no_c64_code(tmp_path, command, arguments, complaint):
+    result = cheriscope(command, "pystone", "--patch-codegen", *arguments, status=2, cwd=tmp_path)
+    assert complaint in result.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_patched_build_is_another_file_under_another_key(
+    tmp_path, monkeypatch, interpreter, hybrid_interpreter
+):
+    monkeypatch.setenv("CHERISCOPE_CACHE", str(tmp_path / "cache"))
+    hybrid = Build(hybrid_interpreter.path, "h", find_mode("hybrid"), DEFAULT_STAGE, "cc", ())
+    plain = Build(interpreter.path, "p", find_mode("purecap"), DEFAULT_STAGE, "cc", ("-O2",))
+    assert patched_build(hybrid) == hybrid
+    patched = patched_build(plain)
+    assert patched == patched_build(plain)
+    assert (patched.flags, patched.path.name) == (("-O2", "--patch-codegen"), "micropython")
+    assert patched.key != plain.key
+    assert scan(plain.path, "--patch", "-o", tmp_path / "by hand")["totals"]["rewritten"] == 25
+    assert patched.path.read_bytes() == (tmp_path / "by hand").read_bytes()
+    assert patched.path.stat().st_mode & 0o100
+
+
+def made_up_profile(folder, interpreters, costs, target="ssh://board"):
+    profile = Profile({"mp_execute_bytecode": 200}, "INST_RETIRED", exact=False)
+    profile.addresses = {"mp_execute_bytecode": costs}
+    modes = []
+    for name, binary in interpreters.items():
+        (folder / name).mkdir(exist_ok=True)
+        shutil.copy(binary.path, folder / name / "micropython")
+        modes.append(ModeRun(name, folder / name, {}, Recording(profile, Measurement())))
+    details = {"modes": {name: {"flags": []} for name in interpreters}}
+    manifest = Manifest("profile", target, "made up", details=details)
+    return ProfileRun(folder, manifest, "w", None, (), False, "scaled", "any", tuple(modes), ())
+
+
+def test_a_boards_profile_ranks_the_sites(tmp_path, interpreter, hybrid_interpreter):
+    sites = {site["handlers"][0]: site for site in scan(interpreter.path)["sites"]}
+    costs = dict.fromkeys(sites["LOAD_CONST_TRUE"]["addresses"], 10)
+    interpreters = {"hybrid": hybrid_interpreter, "purecap": interpreter}
+    run = made_up_profile(tmp_path, interpreters, costs)
+    section = code_generation(run)
+    assert "patching saves an estimated 5.00%" in section.summary[0]
+    dearest = section.data["purecap"]["handlers"][0]
+    assert (dearest["handler"], dearest["cost"], dearest["saving"]) == ("LOAD_CONST_TRUE", 20, 10)
+    text = "".join(tables.to_terminal(block) for block in section.blocks[1:])
+    assert "LOAD_CONST_TRUE: 10 instructions in C64, 9 in A64" in text
+
+    (tmp_path / "purecap" / "micropython").unlink()
+    assert "micropython: cannot read" in code_generation(run).summary[0]
+    assert code_generation(made_up_profile(tmp_path, interpreters, costs, "host")) is None
