@@ -23,6 +23,7 @@ def sample(*functions, process="app", image="/bin/app", period=1000, event="cycl
         "std::function<void (int)>::operator()",
         "größe mit Raum",
         "caf\udce9",
+        pytest.param("Nested<" * 10_000, id="very long"),
     ],
 )
 def test_function_names_stay_whole(name):

@@ -91,8 +91,7 @@ def _idle_options(name: str, kind: str, options: ReadOptions) -> list[str]:
     flags = [
         f"--{option.replace('_', '-')}"
         for option in _SYMBOL_OPTIONS + _PROCESS_OPTIONS
-        if option not in (*obeyed, "root", "executable")
-        and getattr(options, option) != getattr(_DEFAULTS, option)
+        if option not in (*obeyed, "root", "executable") and getattr(options, option)
     ]
     return [f"{name}: {flag} has no effect on the {kind} format" for flag in flags]
 

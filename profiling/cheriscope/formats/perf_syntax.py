@@ -22,7 +22,8 @@ _UNTIMED = re.compile(
 )
 _FRAME = re.compile(rb"\s*+([0-9a-f]{1,16})(?:\s++(.*))?")
 # Names and paths both hold spaces and brackets, so the offset is the best divider, if there is one.
-_WITH_OFFSET = re.compile(r"(.*?)\+0x([0-9a-f]+)(?:\s\s{0,80}\((.*)\))?")
+_WITH_OFFSET_AND_IMAGE = re.compile(r"(.*?)\+0x([0-9a-f]++)\s++\((.*)\)")
+_WITH_OFFSET = re.compile(r"(.*?)\+0x([0-9a-f]++)")
 _WITH_IMAGE = re.compile(r"(?:(.*?)\s)??\(([/\[].*|[^()]*)\)")
 _MAX_LINE_BYTES = 1 << 16
 _MAX_BYTES_TO_TIME = 200
@@ -88,11 +89,13 @@ def parse_frame(line: bytes) -> Frame | None:
     if match is None:
         return None
     function, offset, image = decode(match[2] or b"").strip(), None, ""
-    if len(line) < _MAX_LINE_BYTES:
+    if not function.endswith(")"):
         if parts := _WITH_OFFSET.fullmatch(function):
-            function, offset, image = parts[1], int(parts[2], 16), parts[3] or ""
-        elif parts := _WITH_IMAGE.fullmatch(function):
-            function, image = (parts[1] or "").rstrip(), parts[2]
+            function, offset = parts[1], int(parts[2], 16)
+    elif parts := _WITH_OFFSET_AND_IMAGE.fullmatch(function):
+        function, offset, image = parts[1], int(parts[2], 16), parts[3]
+    elif parts := _WITH_IMAGE.fullmatch(function):
+        function, image = (parts[1] or "").rstrip(), parts[2]
     inlined = image == "inlined"
     image = "" if inlined or image == "[unknown]" else image.removesuffix(" (deleted)")
     return Frame(

@@ -14,6 +14,7 @@ _AARCH64_CALLS = (
     (0xFEFFF000, 0xD63F0000),  # BLR, also with pointer authentication
     (0xFFFFFC1C, 0xC2C23000),  # Morello's BLR, BLRS and BLRR
     (0xFFF01C1F, 0xC2D01001),  # BLR through a capability in memory
+    (0xFFFFFC00, 0xC2C43000),  # LDPBLR
     (0xFFE0FC1F, 0xC2C0A400),  # BLRS to a sealed pair
 )
 # A direct call, or FF /2 with each length of operand.

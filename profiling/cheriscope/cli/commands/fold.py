@@ -7,11 +7,16 @@ its cost. Samples that are unresolved, dropped or cut off are reported on standa
 
 import argparse
 import sys
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from cheriscope.cli import reading
 from cheriscope.files import write_atomically
 from cheriscope.formats.folded import format_folded, format_two_column
+from cheriscope.model.profile import Profile
+
+_STACKS_AT_A_TIME = 256
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,13 +31,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     reading.add_reading_arguments(parser)
 
 
+def _pieces(columns: list[Profile], *, header: bool) -> Iterator[str]:
+    """The text, a little at a time: held whole, it would take more memory than the reading did."""
+    if len(columns) == 2:
+        text = format_two_column(*columns)
+        yield text if header else text.partition("\n")[2]
+        return
+    rows = sorted(columns[0].stacks.items())
+    for start in range(0, len(rows) or 1, _STACKS_AT_A_TIME):
+        piece = replace(columns[0], stacks=dict(rows[start : start + _STACKS_AT_A_TIME]))
+        yield format_folded(piece, header=header and not start)
+
+
 def run(args: argparse.Namespace) -> int:
     columns = reading.read_columns(args.file, args, args.columns)
-    text = format_two_column(*columns) if len(columns) == 2 else format_folded(columns[0])
-    if args.no_header and text.startswith("#"):
-        text = text.partition("\n")[2]
+    pieces = _pieces(columns, header=not args.no_header)
     if args.output is None:
-        sys.stdout.write(text)
+        sys.stdout.writelines(pieces)
     else:
-        write_atomically(args.output, text)
+        write_atomically(args.output, "".join(pieces))
     return 0
