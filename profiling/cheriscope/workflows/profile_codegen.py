@@ -43,7 +43,7 @@ def _of_mode(
     profile = mode.recording.profile
     if not profile.addresses:
         profile = read_recording(run.sampler, mode.folder, addresses=True).profile
-    analysis = findings.analyse(program, profile if profile.addresses else None)
+    analysis = findings.analyse(program, profile if findings.costs_in(program, profile) else None)
     found = analysis.findings
     headline = report.headline(analysis, found)
     is_patched = PATCH_CODEGEN in (run.manifest.details["modes"][mode.name].get("flags") or ())
