@@ -63,6 +63,11 @@ def measure(folder: Path, title: str, drawn: str, tools: dict[str, Steps], runs:
         print(f"  {tool:<12}{statistics.median(seconds):6.2f} s {max(memory):5.0f} MiB", flush=True)
 
 
+def drawers(path: Path, inferno: str | None) -> dict[str, Steps]:
+    ours: dict[str, Steps] = {"cheriscope": [([*CHERISCOPE, "flame", path], "picture")]}
+    return {**ours, "inferno": [([inferno, path], "picture")]} if inferno else ours
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--inferno", default=shutil.which("inferno-flamegraph"), metavar="PATH")
@@ -79,21 +84,21 @@ def main() -> None:
             ("before", f"draw {args.stacks:,} stacks"),
             ("unsorted", f"draw {args.stacks:,} unsorted stacks"),
         ):
-            tools: dict[str, Steps] = {
-                "cheriscope": [([*CHERISCOPE, "flame", folder / name], "picture")]
-            }
-            if args.inferno:
-                tools["inferno"] = [([args.inferno, folder / name], "picture")]
-            measure(folder, title, name, tools, args.runs)
+            measure(folder, title, name, drawers(folder / name, args.inferno), args.runs)
 
         pair = [folder / "before", folder / "after"]
-        tools = {"cheriscope": [([*CHERISCOPE, "diff", *pair, "-o", folder / "picture"], "table")]}
+        tools: dict[str, Steps] = {
+            "cheriscope": [([*CHERISCOPE, "diff", *pair, "-o", folder / "picture"], "table")]
+        }
         if args.inferno:
             tools["inferno"] = [
                 ([Path(args.inferno).with_name("inferno-diff-folded"), *pair], "columns"),
                 ([args.inferno, folder / "columns"], "picture"),
             ]
         measure(folder, f"diff and draw 2 x {args.stacks:,} stacks", "after", tools, args.runs)
+        if args.inferno:
+            tools = drawers(folder / "columns", args.inferno)
+            measure(folder, "draw inferno's two-column file, unsorted", "after", tools, args.runs)
 
 
 if __name__ == "__main__":

@@ -320,6 +320,15 @@ def test_a_planted_rise_of_a_fifth_in_a_twentieth_is_found(draws):
     assert next(iter(functions)) == "planted"
 
 
+def test_a_rise_spread_over_many_callers_is_named_in_the_picture(folded):
+    files = [
+        folded(" / ".join(f"c{n};f {each} / c{n} 475" for n in range(100))) for each in (25, 30)
+    ]
+    assert {box.colour for box in graph(*files).values()} == {"same"}
+    assert "Self cost over all callers: f +500 (1.20x)" in heading(picture(*files))
+    assert graph(*files, "--leaves", "--max-depth", "1")["f"].colour == "rise"
+
+
 def test_a_two_column_file_reads_back_as_the_same_comparison(folded, tmp_path):
     described = header(event="E", exact=True, label="host model")
     files = folded(described + "m;worker 1 5 / m;old 2"), folded(described + "m;worker 1 6")

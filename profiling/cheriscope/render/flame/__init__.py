@@ -11,7 +11,7 @@ from cheriscope.analysis.stack_rewrites import from_leaf, recursion_folder
 from cheriscope.analysis.stack_table import StackTable, tabulate
 from cheriscope.messages import printable
 from cheriscope.model.profile import Profile
-from cheriscope.render.costs import cost_text, headline
+from cheriscope.render.costs import cost_text, headline, ratio_text, signed_text
 from cheriscope.render.flame import layout
 from cheriscope.render.flame.options import FlameOptions
 from cheriscope.render.flame.painters import DifferencePainter, ProfilePainter
@@ -24,6 +24,8 @@ MAX_CARRIED_STACKS = 50_000
 MAX_CARRIED_FRAMES = 250_000
 MAX_CARRIED_DEPTH = 2000
 
+_CAPTION_FUNCTIONS = 3
+_CAPTION_NAME_LENGTH = 80
 _DEFAULTS = FlameOptions()
 
 
@@ -67,6 +69,7 @@ def draw_comparison(comparison: Comparison, options: FlameOptions = _DEFAULTS) -
             captions=_captions(
                 options.subtitle,
                 headline(comparison),
+                _largest_changes(comparison),
                 *comparison.notes,
                 *(f"Warning: {warning}" for warning in comparison.warnings),
             ),
@@ -115,6 +118,16 @@ def _boxes(towers: list[layout.Tower], options: FlameOptions) -> list[layout.Box
         max_depth=options.max_depth,
         heaviest_first=options.heaviest_first,
     )
+
+
+def _largest_changes(comparison: Comparison) -> str | None:
+    """A change spread over many callers can be within noise in every frame, and real in the sum."""
+    changes = [
+        f"{f.name[:_CAPTION_NAME_LENGTH]} {signed_text(f.own.difference)} ({ratio_text(f.own)})"
+        for f in comparison.ranked()[:_CAPTION_FUNCTIONS]
+        if f.own.significant
+    ]
+    return f"Self cost over all callers: {' · '.join(changes)}" if changes else None
 
 
 def _joined(*parts: str | None) -> str:

@@ -172,10 +172,17 @@ def _figures(figures: str) -> str:
 def _flattened(tree: CallTree) -> tuple[list[str], list[str]]:
     """The names, and each frame in preorder as "depth name self...". A pool's name is negated."""
     numbers: dict[str, int] = {}
+
+    def number_of(name: str) -> int:
+        return numbers.setdefault(name, len(numbers) + 1)
+
     rows, pending = [], [(child, 0) for child in reversed(tree.root.children)]
     while pending:
         frame, depth = pending.pop()
-        number = numbers.setdefault(frame.name, len(numbers) + 1)
+        while frame.children and frame.children[0].total is frame.total:  # Its only callee.
+            rows.append(f"{depth} {numbers.get(frame.name) or number_of(frame.name)}")
+            frame, depth = frame.children[0], depth + 1
+        number = number_of(frame.name)
         if frame.is_pool:
             rows.append(f"{depth} {-number} {' '.join(map(str, frame.own))}")
         elif any(frame.own):
