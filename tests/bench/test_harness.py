@@ -58,7 +58,9 @@ def test_each_run_is_a_fresh_pinned_process_after_a_discarded_warm_up(tmp_path):
 
 
 def test_exact_counts_are_taken_once_after_all_timings_and_cycles_are_absent(tmp_path):
-    result = bench(tmp_path, "qstr", "--size", "small", *TWINS, "--runs", 2, "--jobs", 2, "--json")
+    result = bench(
+        tmp_path, "qstr", "--size", "small", *TWINS, "--runs=2", "--measure=counts", "--json"
+    )
     kinds = [task[2] for task in order(tmp_path)]
     assert (kinds[:6], kinds.count("counts")) == (["time"] * 4 + ["counts"] * 2, 2)
     rows = figures(result.stdout)
@@ -68,8 +70,24 @@ def test_exact_counts_are_taken_once_after_all_timings_and_cycles_are_absent(tmp
     assert rows[SCALED, "geometric mean: all", "cycles"]["status"] == "not measured"
 
 
+def test_the_allocators_counters_cover_the_kernel_alone(tmp_path):
+    path = script(
+        tmp_path,
+        "import gc\n"
+        "bm_params = {(1, 1): 3}\n"
+        "def bm_setup(count):\n"
+        "    gc.collect()\n"
+        "    return lambda: [gc.collect() for _ in range(count)], lambda: (1, None)\n",
+    )
+    result = bench(tmp_path / "run", path, *TWINS, "--runs=1", "--measure=allocator", "--json")
+    row = figures(result.stdout)[SCALED, "script", "allocator_collections"]
+    assert (row["candidate_mean"], row["candidate_runs"], row["exact"]) == (3, 1, True)
+
+
 def test_a_run_too_long_to_simulate_is_timed_and_the_table_says_so(tmp_path):
-    result = bench(tmp_path, "aes", *TWINS, "--runs", 1, "--simulation-limit", 0.0001)
+    result = bench(
+        tmp_path, "aes", *TWINS, "--runs", 1, "--measure=counts", "--simulation-limit=1e-4"
+    )
     assert "only timed" in result.stdout
     assert "too long to simulate" in result.stdout
 

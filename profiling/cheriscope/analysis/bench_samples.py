@@ -22,6 +22,10 @@ from cheriscope.model.results import BenchRun
 from cheriscope.model.samples import Absence, Samples, Series
 
 NOT_RUN = "not run yet"
+BUSY_WARNING = (
+    "processes took much longer than their CPU time, so they were waiting or the machine was busy;"
+    " prefer CPU time and counts"
+)
 
 _BUSY_RATIO = 1.25
 """Time over CPU time beyond which a process spent much of its life waiting."""
@@ -130,10 +134,7 @@ def _remark(samples: Samples, run: BenchRun, cells: _Cells) -> None:
             f"{name} lacks {unfinished} of its runs; the same command goes on where it stopped"
         )
     if _mostly_waited([record for record in own if record.task.kind == TIMING]):
-        samples.warnings.append(
-            "processes took much longer than their CPU time, so they were waiting or the machine"
-            " was busy; prefer CPU time and counts"
-        )
+        samples.warnings.append(BUSY_WARNING)
 
 
 def _unfinished(plan: Plan, cells: _Cells, configuration: str) -> int:

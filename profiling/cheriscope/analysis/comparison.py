@@ -1,12 +1,12 @@
 """Compares two sets of samples: a ratio for each benchmark and metric, and their summaries."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from cheriscope.analysis import statistics
 from cheriscope.analysis.statistics import Estimate, Pair
 from cheriscope.model.experiment import OK
-from cheriscope.model.metrics import LATENCIES, Metric
+from cheriscope.model.metrics import ALLOCATIONS, LATENCIES, Metric
 from cheriscope.model.samples import Absence, Key, Samples, Series
 
 ALL, TUNING, HELD_OUT = "all", "tuning", "held out"
@@ -186,33 +186,42 @@ def _warnings(comparison: Comparison) -> list[str]:
     warnings = []
     if comparison.baseline.label != comparison.candidate.label:
         warnings.append(f"this compares figures of different origin: {comparison.label}")
-    if lone := [name for (name, _), e in comparison.entries.items() if e.status == ONE_SIDED]:
+    # The allocator's counters depend on what happened: no collection, no live bytes.
+    expected = {metric.name for metric in comparison.metrics if metric.family != ALLOCATIONS}
+    entries = comparison.entries.items()
+    if lone := [name for (name, of), e in entries if e.status == ONE_SIDED and of in expected]:
         warnings.append(f"only one side has some or all figures for {listed(lone)}")
-    pairs = {
-        key: entry.pair
-        for key, entry in comparison.entries.items()
-        if entry.pair and not entry.pair.exact
-    }
-    fewest = {key: min(comparison.entries[key].runs) for key in pairs}
-    if few := [name for (name, _), runs in fewest.items() if runs < ENOUGH_RUNS]:
+    return warnings
+
+
+def noise_warnings(
+    comparisons: Sequence[Comparison], ignored_metrics: Container[str] = ()
+) -> list[str]:
+    """Of runs that are too few or unstable: once for all the comparisons of a report."""
+    measured = [
+        (benchmark, metric, side)
+        for comparison in comparisons
+        for metric in comparison.metrics
+        for benchmark in comparison.benchmarks
+        if (entry := comparison.entries.get((benchmark, metric.name)))
+        and entry.pair
+        and not entry.pair.exact
+        and metric.name not in ignored_metrics
+        for side in (entry.pair.baseline, entry.pair.candidate)
+    ]
+    warnings = []
+    if few := [(len(side), name) for name, _, side in measured if len(side) < ENOUGH_RUNS]:
         warnings.append(
-            f"too few runs ({min(fewest.values())}) of {listed(few)}: an interval needs"
+            f"too few runs ({min(few)[0]}) of {listed(name for _, name in few)}: an interval needs"
             f" {statistics.FEWEST_RUNS} a side, and a trustworthy one {ENOUGH_RUNS}"
         )
-    return warnings + _instability(comparison.metrics, pairs)
-
-
-def _instability(metrics: Sequence[Metric], pairs: dict[Key, Pair]) -> list[str]:
-    warnings = []
-    for metric in (metric for metric in metrics if metric.family != LATENCIES):
-        deviations = {
-            name: max(map(statistics.relative_deviation, (pair.baseline, pair.candidate)))
-            for (name, measured), pair in pairs.items()
-            if measured == metric.name
-        }
-        if unstable := [name for name, each in deviations.items() if each > UNSTABLE_DEVIATION]:
-            warnings.append(
-                f"{metric.heading} is unstable for {listed(unstable)}: the standard deviation is"
-                f" up to {max(deviations.values()):.0%} of the mean; quieten the machine"
-            )
-    return warnings
+    unstable: dict[str, list[tuple[float, str]]] = {}
+    for benchmark, metric, side in measured:
+        deviation = statistics.relative_deviation(side)
+        if deviation > UNSTABLE_DEVIATION and metric.family != LATENCIES:
+            unstable.setdefault(metric.heading, []).append((deviation, benchmark))
+    return warnings + [
+        f"{heading} is unstable for {listed(name for _, name in found)}: the standard deviation is"
+        f" up to {max(found)[0]:.0%} of the mean; quieten the machine"
+        for heading, found in unstable.items()
+    ]

@@ -48,10 +48,13 @@ def whole_mean(comparison: Comparison, metric: str) -> Estimate | None:
     return summary.mean if summary and not summary.left_out else None
 
 
-def share_removed(before: Estimate, after: Estimate) -> float | None:
-    """How much of an overhead a change took away. None where there was no clear overhead."""
+def share_removed(before: Estimate, after: Estimate, change: Estimate) -> float | None:
+    """How much of an overhead a change took away. None unless both are clear of the noise."""
     lowest = before.value if before.exact else before.low
-    if lowest is None or lowest < 1 + _LEAST_OVERHEAD:
+    is_clear = change.exact or bool(
+        change.low and change.high and not change.low <= 1 <= change.high
+    )
+    if lowest is None or lowest < 1 + _LEAST_OVERHEAD or not is_clear:
         return None
     return (before.value - after.value) / (before.value - 1)
 

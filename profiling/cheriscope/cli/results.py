@@ -27,8 +27,8 @@ def add_format_arguments(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(form="terminal")
 
 
-def add_run_arguments(parser: argparse.ArgumentParser) -> None:
-    add, defaults = parser.add_argument, Settings()
+def add_run_arguments(parser: argparse.ArgumentParser, defaults: Settings) -> None:
+    add = parser.add_argument
     add("--target", default=HOST, help="where to run (default: %(default)s)")
     numbers = (
         ("--runs", values.positive_integer, "N", "timed processes for each"),

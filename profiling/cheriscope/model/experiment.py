@@ -7,7 +7,7 @@ from cheriscope.model.measurement import Measurement
 from cheriscope.model.workload import Outcome
 
 TIMING, COUNTS, ALLOCATOR = "time", "counts", "allocator"
-KINDS = (TIMING, COUNTS)
+KINDS = (TIMING, COUNTS, ALLOCATOR)
 """The ways in which a workload is run: natively, under counters, and in an instrumented build."""
 
 OK, FAILED, TIMED_OUT, TOO_LONG = "ok", "failed", "timed out", "too long to simulate"

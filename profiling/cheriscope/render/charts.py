@@ -29,6 +29,7 @@ _STYLE = {
 _NO_DATES: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _GROUP_WIDTH = 0.82
 _LOGARITHMIC_BEYOND = 3
+_FEW_TICKS_BEYOND = 20
 _NAME_CHARACTERS = 28
 _CHARACTERS_PER_INCH = 14
 
@@ -64,7 +65,17 @@ class Histogram:
     """By address."""
 
 
-def draw(chart: Chart | Histogram) -> dict[str, bytes]:
+@dataclass(frozen=True)
+class Shares:
+    title: str
+    caption: str
+    axis: str
+    categories: Sequence[str]
+    series: Mapping[str, Sequence[float]]
+    """By name: a fraction for each category."""
+
+
+def draw(chart: Chart | Histogram | Shares) -> dict[str, bytes]:
     """The chart's files, by suffix."""
     from matplotlib.figure import Figure
 
@@ -78,6 +89,8 @@ def draw(chart: Chart | Histogram) -> dict[str, bytes]:
         if isinstance(chart, Chart):
             _draw_bars(axes, chart)
             _draw_axes(axes, chart)
+        elif isinstance(chart, Shares):
+            _draw_shares(axes, chart)
         else:
             _draw_histogram(axes, chart)
         columns = int(width * _CHARACTERS_PER_INCH)
@@ -119,6 +132,19 @@ def _draw_histogram(axes: "Axes", histogram: Histogram) -> None:
     axes.yaxis.set_major_formatter(FuncFormatter(lambda cost, _: f"{cost:,.0f}"))
 
 
+def _draw_shares(axes: "Axes", shares: Shares) -> None:
+    from matplotlib.ticker import PercentFormatter
+
+    width, places = _GROUP_WIDTH / len(shares.series), range(len(shares.categories))
+    for index, (name, fractions) in enumerate(shares.series.items()):
+        xs = [place + (index + 0.5) * width - _GROUP_WIDTH / 2 for place in places]
+        axes.bar(xs, fractions, width, color=_COLOURS[index % len(_COLOURS)], label=printable(name))
+    axes.set_xticks(places, [printable(category) for category in shares.categories])
+    axes.set_ylabel(printable(shares.axis))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
+
+
 def _draw_bars(axes: "Axes", chart: Chart) -> None:
     from matplotlib.patches import Patch
 
@@ -151,7 +177,7 @@ def _draw_bars(axes: "Axes", chart: Chart) -> None:
         names,
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=min(len(names), 4 if len(chart.categories) < 8 else 8),
+        ncols=min(len(names), 5 if len(chart.categories) < 8 else 8),
         frameon=False,
         columnspacing=1.2,
         handlelength=1,
@@ -167,7 +193,8 @@ def _draw_axes(axes: "Axes", chart: Chart) -> None:
     logarithmic = max(values) / min(values) > _LOGARITHMIC_BEYOND
     if logarithmic:
         axes.set_yscale("log")
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5), numticks=20))
+        steps = (1, 2, 5) if max(values) / min(values) > _FEW_TICKS_BEYOND else (1, 1.5, 2, 3, 5, 7)
+        axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=20))
         axes.yaxis.set_minor_formatter(NullFormatter())
     axes.use_sticky_edges = False
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}x"))

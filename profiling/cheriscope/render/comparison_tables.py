@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from cheriscope.analysis.comparison import ALL, Comparison, Summary, mean_of
 from cheriscope.analysis.statistics import CONFIDENCE, Estimate, supported_digits
 from cheriscope.model.experiment import OK, TOO_LONG
-from cheriscope.model.metrics import BYTES, SECONDS, Metric
+from cheriscope.model.metrics import ALLOCATIONS, BYTES, SECONDS, Metric
 from cheriscope.model.samples import Absence, Samples, Series
 from cheriscope.render.tables import ABSENT, Cell, Column, Table, Value
 
@@ -104,7 +104,7 @@ def ratio_table(
                 row.append("")
         columns.append(Column(metric.heading, _RIGHT))
         for name, row in zip(names, rows, strict=True):
-            row.append(ratio_cell(comparison, name, metric.name))
+            row.append(_benchmark_cell(comparison, name, metric))
         for group, row in zip(groups, means, strict=True):
             row.append(mean_cell(comparison.summaries.get((group, metric.name))))
     return Table(columns, [*rows, *(row for row in means if any(row[1:]))], heading, notes)
@@ -257,6 +257,15 @@ def _estimate_fields(estimate: Estimate | None) -> dict[str, Value]:
         return {}
     bounds = {"low": estimate.low, "high": estimate.high}
     return {"ratio": estimate.value, **bounds, "exact": estimate.exact}
+
+
+def _benchmark_cell(comparison: Comparison, benchmark: str, metric: Metric) -> Cell | None:
+    """The ratio, or both of an allocator's counts: they are often small, or 0."""
+    entry = comparison.entries.get((benchmark, metric.name))
+    if metric.family != ALLOCATIONS or not entry or None in (entry.baseline, entry.candidate):
+        return ratio_cell(comparison, benchmark, metric.name)
+    ratio = entry.ratio.value if entry.ratio else None
+    return Cell(ratio, f"{entry.baseline:,.0f} to {entry.candidate:,.0f}")
 
 
 def _amount_cell(amount: float | None, metric: Metric) -> Cell | None:

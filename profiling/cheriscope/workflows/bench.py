@@ -10,6 +10,7 @@ from cheriscope.errors import InputError
 from cheriscope.messages import note
 from cheriscope.model import results, run_folder
 from cheriscope.model.experiment import (
+    ALLOCATOR,
     FAILED,
     TIMED_OUT,
     TOO_LONG,
@@ -25,6 +26,7 @@ from cheriscope.model.results import BenchRun
 from cheriscope.model.run_folder import BENCH, RAW, Manifest
 from cheriscope.model.workload import Workload
 from cheriscope.targets.interface import Job, Target
+from cheriscope.workflows.allocator_counters import instrumented
 from cheriscope.workflows.bench_report import record_files
 from cheriscope.workflows.bench_runner import Runner
 from cheriscope.workflows.codegen_builds import patched_build
@@ -60,6 +62,9 @@ def bench(target: Target, request: Request, folder: Path) -> BenchRun:
             )
             for each in request.configurations
         }
+        if ALLOCATOR in request.settings.kinds:
+            for build in builds.values():
+                instrumented(target, build, request.settings.defines)
         if request.patch_codegen:
             builds = {name: patched_build(build) for name, build in builds.items()}
         plan = _plan(target, request, builds)

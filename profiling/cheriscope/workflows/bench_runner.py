@@ -15,6 +15,7 @@ from cheriscope.building.cache import cache_key, cache_root
 from cheriscope.messages import note, step
 from cheriscope.model import results
 from cheriscope.model.experiment import (
+    ALLOCATOR,
     COUNTS,
     FAILED,
     OK,
@@ -26,12 +27,13 @@ from cheriscope.model.experiment import (
     Task,
 )
 from cheriscope.targets.interface import Job, JobFailed, JobTimedOut, Target
+from cheriscope.workflows.allocator_counters import count_allocations
 
 Advance = Callable[[Task], None]
 
 _PROGRESS_LINES = 10
 _MANY_RUNS = 50
-_DESCRIPTIONS = {TIMING: "Timing", COUNTS: "Counting events"}
+_DESCRIPTIONS = {TIMING: "Timing", COUNTS: "Counting events", ALLOCATOR: "Counting allocations"}
 
 
 def interleaved(plan: Plan, kind: str) -> Iterator[Task]:
@@ -132,6 +134,10 @@ class Runner:
             )
 
     def _measure(self, task: Task, job: Job, folder: Path) -> Record:
+        if task.kind == ALLOCATOR:
+            defines = self._plan.settings.defines
+            counters = count_allocations(self._target, job, _emptied(folder), defines)
+            return Record(task, OK, allocator=counters)
         if task.kind == TIMING and (task.workload, task.configuration) not in self._warm:
             self._warm.add((task.workload, task.configuration))
             for _ in range(self._plan.settings.warmups):

@@ -4,9 +4,10 @@ import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
-from cheriscope.analysis.comparison import ALL, Comparison
+from cheriscope.analysis.comparison import ALL, Comparison, noise_warnings
 from cheriscope.analysis.statistics import Estimate
 from cheriscope.files import write_atomically
 from cheriscope.model.metrics import ALLOCATIONS, LATENCIES, METRICS, Metric
@@ -27,6 +28,7 @@ HOST_CAVEAT = (
 
 _HEADLINE = ("time", "peak_memory", "instructions", "l1d_refills")
 _CHARTED = (*_HEADLINE, "cycles", "l1i_refills", "l2_refills")
+_MAIN_COUNTERS = ("requests", "search steps", "spilled frames", "collections")
 _MOST_CATEGORIES = 60
 _MOST_COLOURS = 8
 
@@ -48,7 +50,8 @@ class Report:
     @property
     def warnings(self) -> list[str]:
         parts: list[Comparison | Samples] = [*self.comparisons, *self.alone]
-        return list(dict.fromkeys(warning for part in parts for warning in part.warnings))
+        own = dict.fromkeys(warning for part in parts for warning in part.warnings)
+        return [*own, *noise_warnings(self.comparisons)]
 
     def text(self, form: str) -> str:
         """The tables in one of FORMATS."""
@@ -189,20 +192,24 @@ def _comparison_section(key: str, comparison: Comparison, pictures: list[Picture
         for metric in comparison.metrics
         if metric.family != LATENCIES or metric in measured(comparison)
     ]
+    main = [m for m in summarised if m.family != ALLOCATIONS or m.heading in _MAIN_COUNTERS]
     if len(comparison.benchmarks) > 1:
-        overall = comparison_tables.summary_table(comparison, summarised, "Over all benchmarks")
+        summarise = partial(comparison_tables.summary_table, heading="Over all benchmarks")
+        above = [table]
     else:
-        overall = comparison_tables.metrics_table(comparison, summarised, title)
+        summarise, above = partial(comparison_tables.metrics_table, heading=title), []
     return Section(
         key,
         f"{comparison.candidate.name} against {comparison.baseline.name}",
-        [f"{title}.", *pictures, overall, *families.values(), *notes],
-        [*([table] if len(comparison.benchmarks) > 1 else []), overall, " ".join(notes)],
+        [f"{title}.", *pictures, summarise(comparison, summarised), *families.values(), *notes],
+        [*above, summarise(comparison, main), " ".join(notes)],
     )
 
 
 def _with_baseline(metrics: Sequence[Metric]) -> Sequence[Metric]:
     """All the baseline's own figures where the table has room for them, or else the first."""
+    if metrics[0].family == ALLOCATIONS:
+        return []  # Their cells hold both sides.
     return metrics if len(metrics) <= len(_HEADLINE) else metrics[:1]
 
 

@@ -1,6 +1,6 @@
 """`reproduce`: measures each part of the study, going on from whatever its folder holds."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -40,24 +40,37 @@ def reproduce(target: Target, request: Request, folder: Path) -> None:
     with run_folder.claimed(folder, study.REPRODUCE) as earlier:
         details = {"size": request.size, "parts": [*parts, *(each.part for each in profiles)]}
         manifest = Manifest(study.REPRODUCE, target.name, target.label, details=details)
+        keys: dict[str, str] = {}
         for number, (name, part) in enumerate(parts.items(), 1):
             note(f"Part {number} of {len(details['parts'])}: {name}")
+            _require_same_builds(target, keys)
             if earlier is None and number == 1:
                 run_folder.write_manifest(folder, manifest)
-            bench.bench(target, part, folder / name)
+            builds = bench.bench(target, part, folder / name).plan.builds
+            keys = {each: build.key for each, build in builds.items()} | keys
             # Only now is it known that this request may go on from the earlier one.
             files = earlier.files if earlier else []
             run_folder.write_manifest(folder, replace(manifest, files=files))
         for number, profiled in enumerate(profiles, len(parts) + 1):
             note(f"Part {number} of {len(details['parts'])}: {profiled.part}")
+            _require_same_builds(target, keys)
             _profile(target, request, profiled, folder / profiled.part)
+
+
+def _require_same_builds(target: Target, keys: Mapping[str, str]) -> None:
+    """Each part builds for itself, so an edit to the port in between would go unnoticed."""
+    for each in (BASELINE, *PURECAP.values()):
+        known = keys.get(each.name)
+        if known and known != target.build(find_mode(each.mode), find_stage(each.stage)).key:
+            raise RunError(f"the build of {each.name} changed during the study; use --fresh")
 
 
 def _bench_parts(request: Request, chosen: list[str]) -> Iterator[tuple[str, bench.Request]]:
     def part(name: str, benchmarks: list[str], pairs: _Pairs, size: str) -> bench.Request:
         settings = request.settings
         if name in _SIDE_RUNS:
-            settings = replace(settings, runs=min(settings.runs, _SIDE_RUNS[name]), kinds=[TIMING])
+            runs = min(settings.runs, _SIDE_RUNS[name])
+            settings = replace(settings, runs=runs, warmups=0, kinds=[TIMING])
         return bench.Request(
             [resolve(benchmark, size=size) for benchmark in benchmarks],
             list(dict.fromkeys(each for pair in pairs for each in pair)),

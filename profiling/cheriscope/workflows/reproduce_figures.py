@@ -76,7 +76,10 @@ def search_loop(results: Results) -> Section | None:
         blocks.append(
             picture(charts.Histogram(title, caption, unit, costs), "figure-2", results.charts)
         )
-        blocks.append("The peak is the loop that searches the allocation table for free blocks.")
+        blocks.append(
+            "The paper traced its peak to the loop that searches for free blocks. `cheriscope"
+            f" annotate` shows the code behind ours, from the folder {study.SEARCH_PROFILE.part}."
+        )
     data = {"sampler": run.sampler, "size": run.size, "share": share, "published": theirs}
     return Section("search_loop", "Figure 2", blocks, [finding], data)
 

@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from cheriscope.analysis.comparison import Comparison
+from cheriscope.analysis.bench_samples import BUSY_WARNING
+from cheriscope.analysis.comparison import Comparison, noise_warnings
 from cheriscope.model import study
 from cheriscope.model.experiment import Configuration
 from cheriscope.model.metrics import METRICS, Metric
@@ -39,9 +40,11 @@ class Results:
     @property
     def warnings(self) -> list[str]:
         """Those of the main part, without the ones about a clock that the page does not show."""
-        unused = ("time ", "processes took much longer") if self.on_host else ("CPU time ",)
-        warnings = self.reports[study.STAGES_PART].warnings
-        return [warning for warning in warnings if not warning.startswith(unused)]
+        comparisons = self.reports[study.STAGES_PART].comparisons
+        own = dict.fromkeys(warning for each in comparisons for warning in each.warnings)
+        if self.on_host:
+            own.pop(BUSY_WARNING, None)
+        return [*own, *noise_warnings(comparisons, {"time", "cpu_time"} - {self.time.name})]
 
     def find(self, part: str, candidate: Configuration) -> Comparison | None:
         comparisons = self.reports[part].comparisons if part in self.reports else []

@@ -186,7 +186,10 @@ def disagreements(results: Results) -> Section | None:
             for name in names
         ],
         f"{_capital(results.time.heading)} of purecap over hybrid at ported: {results.label}",
-        [f"Both sides have the same heap. The small size has {_heap(main)}."],
+        [
+            "Both sides have the same heap."
+            + (f" The small size's is {_heap(small)}." if small else "")
+        ],
     )
     findings = [_explanation(results, name, theirs[name], heaps, sizes) for name in names]
     introduction = (
@@ -234,8 +237,10 @@ def heap(results: Results) -> Section:
     metrics = [each for each in measured(frame) if each.name in (results.time.name, *_HEAP_METRICS)]
     rows: list[_Row] = []
     for metric in metrics:
-        before, after = whole_mean(frame, metric.name), whole_mean(doubled, metric.name)
-        share = replication.share_removed(before, after) if before and after else None
+        before, after, gain = (whole_mean(each, metric.name) for each in (frame, doubled, change))
+        share = (
+            replication.share_removed(before, after, gain) if before and after and gain else None
+        )
         means = (
             each.summaries.get((ALL, metric.name)) for each in (frame, doubled, scaled, change)
         )
@@ -251,7 +256,7 @@ def heap(results: Results) -> Section:
         ],
         rows,
         f"Geometric means of purecap over hybrid, whose heap is {_heap(frame)}: {results.label}",
-        ["The last column is the heap's share of frame's overhead, where there clearly is one."],
+        ["The last column is the heap's share of frame's overhead, unless noise hides either."],
     )
     introduction = (
         "Upstream's default heap is counted in integers, as the paper's two constants were. With"

@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cheriscope.cli import results, values
+from cheriscope.codegen import PATCH_CODEGEN, PATCH_CODEGEN_HELP
 from cheriscope.errors import InputError, unknown_name
 from cheriscope.messages import note
-from cheriscope.model.experiment import KINDS, TIMING, Configuration
+from cheriscope.model.experiment import KINDS, TIMING, Configuration, Settings
 from cheriscope.model.modes import DEFAULT_STAGE, STAGES, find_mode, find_stage
 from cheriscope.model.workload import DEFAULT_SIZE, SIZES
 from cheriscope.targets import HOST, open_target
@@ -35,6 +36,7 @@ _SELECTION = {
     "define": [],
     "env": [],
     "target": HOST,
+    "patch_codegen": False,
 }
 """The arguments that say what is measured, with their defaults."""
 
@@ -55,9 +57,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     repeated: dict[str, Any] = {"type": values.assignment, "action": "append"}
     add("-D", "--define", metavar="MACRO=VALUE", help="override a tunable", **repeated)
     add("--env", metavar="NAME=VALUE", help="add to the scripts' environment", **repeated)
+    add(PATCH_CODEGEN, action="store_true", help=PATCH_CODEGEN_HELP)
     parser.set_defaults(**_SELECTION)
     add("--measure", default=",".join(KINDS), help="time, and which others (default: %(default)s)")
-    results.add_run_arguments(parser)
+    results.add_run_arguments(parser, Settings())
     add("--any-output", action="store_true", help="let a script's output differ between modes")
     add("--out", type=Path, metavar="DIR", help=f"the run folder (default: under {_OUTPUT}/)")
     add("--no-charts", action="store_true", help="write the tables only")
@@ -71,8 +74,11 @@ def run(args: argparse.Namespace) -> int:
     from cheriscope.suite.catalogue import resolve_all
     from cheriscope.workflows.bench import Request, bench
     from cheriscope.workflows.bench_report import write_report
+    from cheriscope.workflows.codegen_builds import check_patching
 
     configurations, comparisons = _configurations(args)
+    if args.patch_codegen:
+        check_patching(args.target, (each.mode for each in configurations))
     settings = replace(
         results.run_settings(args),
         kinds=_kinds(args.measure),
@@ -87,7 +93,14 @@ def run(args: argparse.Namespace) -> int:
         folder = args.out or _OUTPUT / _folder_name(args)
         jobs = args.jobs or job_count()
         request = Request(
-            workloads, configurations, comparisons, settings, jobs, args.fresh, args.retry
+            workloads,
+            configurations,
+            comparisons,
+            settings,
+            jobs,
+            args.fresh,
+            args.retry,
+            args.patch_codegen,
         )
         bench(target, request, folder)
     finished = write_report(folder, with_charts=not args.no_charts)

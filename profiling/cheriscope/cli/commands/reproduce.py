@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from cheriscope.cli import results
 from cheriscope.errors import unknown_name
 from cheriscope.messages import note, warn
+from cheriscope.model.experiment import Settings
 from cheriscope.model.workload import DEFAULT_SIZE, SIZES
 from cheriscope.targets import open_target
 
@@ -18,13 +19,14 @@ if TYPE_CHECKING:
     from cheriscope.workflows.reproduce_report import Report
 
 _OUTPUT = Path("flamegraphs/reproduce")
+_DEFAULTS = Settings(runs=6)  # One round at `ported` takes half a minute.
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("benchmarks", nargs="*", metavar="BENCH", help="only these, from `cheriscope list`")
     add("--size", choices=SIZES, default=DEFAULT_SIZE, help="(default: %(default)s)")
-    results.add_run_arguments(parser)
+    results.add_run_arguments(parser, _DEFAULTS)
     add("--out", type=Path, default=_OUTPUT, metavar="DIR", help="(default: %(default)s)")
     add("--json", action="store_true", help="print the summary as JSON")
 
