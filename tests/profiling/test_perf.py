@@ -1,20 +1,17 @@
 import gzip
 import re
-import subprocess
 
 import pytest
 
 from support.commands import cheriscope
-from support.profiles import profile, script, stacks
+from support.profiles import profile, require_perf, script, stacks
 
 PERF = ("--sampler", "perf", "--modes", "hybrid")
 
 
 @pytest.fixture(autouse=True)
 def _perf_is_allowed(tmp_path):
-    trial = ["perf", "record", "-N", "-e", "cpu-clock:u", "-o", tmp_path / "trial", "true"]
-    if subprocess.run(trial, capture_output=True, check=False).returncode != 0:
-        pytest.skip("this kernel does not let perf sample")
+    require_perf(tmp_path)
 
 
 def test_every_sample_is_shown_and_they_fall_where_the_work_is(tmp_path):

@@ -3,7 +3,10 @@
 import gzip
 import json
 import re
+import subprocess
 from collections import Counter
+
+import pytest
 
 from support.commands import cheriscope
 
@@ -41,3 +44,10 @@ def snapshot(folder):
         str(path.relative_to(folder)): path.is_file() and path.read_bytes()
         for path in folder.rglob("*")
     }
+
+
+def require_perf(folder):
+    trial = ["perf", "record", "-N", "-e", "cpu-clock:u", "-o", folder / "trial", "true"]
+    if subprocess.run(trial, capture_output=True, check=False).returncode != 0:
+        pytest.skip("this kernel does not let perf sample")
+    (folder / "trial").unlink()

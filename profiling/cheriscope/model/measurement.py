@@ -38,3 +38,5 @@ class Recording:
     """Its scope is the profile's too."""
     phases: dict[str, int] = field(default_factory=dict)
     """Instructions by phase of the process, in order, where the sampler can tell them apart."""
+    jumps: dict[str, dict[tuple[int, int], int]] = field(default_factory=dict)
+    """Times taken, by function and then by source and target address, where counts are exact."""

@@ -147,15 +147,18 @@ def read(folder: Path, addresses: bool) -> Recording:
     profile = Profile({}, event=INSTRUCTIONS.model_name, exact=True, label=HOST_MODEL)
     phases = Counter(dict.fromkeys((START_UP, COMPILATION, KERNEL, OUTSIDE_KERNEL), 0))
     columns: Counter[str] = Counter()
+    jumps: defaultdict[str, Counter[tuple[int, int]]] = defaultdict(Counter)
     parts = _phases(folder / RECORDING, addresses)
     for phase, part in parts:
         phases[phase] += int(part.profiles["Ir"].total)
         if phase == KERNEL:
             profile.add(_without_loader(part.profiles["Ir"]))
             columns.update({column: int(total) for column, total in part.totals.items()})
+            for function, taken in part.jumps.items():
+                jumps[function].update(taken)
     profile.warnings = _warnings(profile, len(parts))
     measurement = Measurement(counts=simulated_counts(columns), scope=KERNEL)
-    return Recording(profile, measurement, dict(phases))
+    return Recording(profile, measurement, dict(phases), dict(jumps))
 
 
 def _without_loader(profile: Profile) -> Profile:

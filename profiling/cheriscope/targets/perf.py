@@ -9,6 +9,7 @@ from cheriscope.errors import InputError, RunError
 from cheriscope.formats import ReadOptions, read_profile
 from cheriscope.model.measurement import Measurement, Recording
 from cheriscope.model.profile import HOST_MODEL
+from cheriscope.model.profile_run import INTERPRETER
 from cheriscope.targets.interface import STDERR, STDOUT, Sampling
 from cheriscope.targets.launch import Launch, find_tool, pinned
 from cheriscope.targets.samplers import compress
@@ -76,7 +77,8 @@ def record(launch: Launch, sampling: Sampling) -> None:
 
 
 def read(folder: Path, addresses: bool) -> Recording:
-    options = ReadOptions(process_frames=False, addresses=addresses)
+    executable = folder / INTERPRETER if (folder / INTERPRETER).is_file() else None
+    options = ReadOptions(process_frames=False, addresses=addresses, executable=executable)
     profile = read_profile(folder / RECORDING, options)
     profile.label = HOST_MODEL
     return Recording(profile, Measurement())

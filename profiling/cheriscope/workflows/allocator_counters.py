@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cheriscope.building.interpreter import Build
 from cheriscope.diagnosis import COUNTERS_MACRO, PYTHON_FRAMES_MACRO
+from cheriscope.diagnosis.findings import BLOCK_SIZE
 from cheriscope.diagnosis.records import read_phases
 from cheriscope.errors import InputError
 from cheriscope.model.counters import Counters
@@ -14,7 +15,6 @@ from cheriscope.model.modes import MODES
 from cheriscope.targets.callgrind import phase_names
 from cheriscope.targets.interface import STDERR, Job, Target, failure
 
-BLOCK_SIZE = "MICROPY_BYTES_PER_GC_BLOCK"
 SAME_ALLOCATOR = {"c18n": "purecap", "benchmark": "purecap"}
 """Modes that allocate exactly as another does, and so need no instrumented build of their own."""
 

@@ -21,6 +21,7 @@ from cheriscope.model.workload import Outcome, Workload
 from cheriscope.targets.interface import Job, JobFailed, Sampling, Target, TooManyStacks
 from cheriscope.targets.samplers import find_sampler
 from cheriscope.workflows.codegen_builds import patched_build
+from cheriscope.workflows.profile_collectors import count_allocator, keep_sources
 from cheriscope.workflows.profile_report import Report, write_report
 
 _MOST_AT_ONCE = 3  # With callgrind's budget for each, that keeps a profile under 2 GiB.
@@ -39,11 +40,13 @@ class Request:
     heap_bytes: int | None = None
     environment: Mapping[str, str] = field(default_factory=dict)
     timeout: float | None = None
+    counters: bool = True
+    """Whether to run the workload once more in each mode, to count its allocations."""
     patch_codegen: bool = False
 
 
 Collector = Callable[[Target, Request, Job, Path], None]
-COLLECTORS: tuple[Collector, ...] = ()
+COLLECTORS: tuple[Collector, ...] = (keep_sources, count_allocator)
 """Each is called for each mode, once all are recorded, to add raw files to the mode's folder."""
 
 

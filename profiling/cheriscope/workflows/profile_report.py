@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from cheriscope.diagnosis import PYTHON_FRAMES_MACRO
 from cheriscope.errors import InputError
 from cheriscope.files import write_atomically
 from cheriscope.formats.folded import format_folded
@@ -19,17 +20,30 @@ from cheriscope.render.report_page import report_page
 from cheriscope.render.sections import Picture, Section
 from cheriscope.targets.interface import STDOUT
 from cheriscope.targets.samplers import read_recording
-from cheriscope.workflows import profile_codegen, profile_graphs, profile_sections
+from cheriscope.workflows import (
+    profile_allocator,
+    profile_codegen,
+    profile_findings,
+    profile_graphs,
+    profile_hot_code,
+    profile_python,
+    profile_sections,
+)
 
 PAGE = "index.html"
 SUMMARY = "summary.json"
 
 SECTIONS: tuple[Callable[[ProfileRun], Section | None], ...] = (
     profile_sections.costs,
+    profile_findings.findings,
     profile_sections.differences,
+    profile_python.python_functions,
+    profile_graphs.differential_graphs,
+    profile_allocator.allocator,
+    profile_hot_code.hot_addresses,
+    profile_hot_code.bytecodes,
     profile_codegen.code_generation,
     profile_sections.limits,
-    profile_graphs.differential_graphs,
     profile_graphs.flame_graphs,
     profile_sections.phases,
     profile_sections.provenance,
@@ -52,7 +66,7 @@ def report(folder: Path) -> Report:
 
 def write_report(folder: Path) -> Report:
     with step("Drawing the report"):
-        run = load_profile_run(folder)
+        run = load_profile_run(folder, addresses=True)
         parts = [section for make in SECTIONS if (section := make(run))]
         files = {f"{m.name}.folded": format_folded(m.recording.profile) for m in run.modes}
         blocks = (block for part in parts for block in part.blocks)
@@ -102,6 +116,8 @@ def load_profile_run(folder: Path, *, addresses: bool = False) -> ProfileRun:
         settings = detail(dict, "modes", name, "tunables")
         tunables = {key: detail(int, "modes", name, "tunables", key) for key in settings}
         recording = read_recording(sampler, raw, addresses=addresses)
+        if PYTHON_FRAMES_MACRO in detail(dict, "defines"):
+            recording = profile_python.with_python_frames(recording, raw)
         modes.append(ModeRun(name, raw, tunables, recording))
         # Paths are cut to the run folder, so that the report is the same wherever that is.
         warnings += [f"{name}: {w.replace(f'{raw}/', '')}" for w in recording.profile.warnings]

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from cheriscope.cli import values
 from cheriscope.codegen import PATCH_CODEGEN, PATCH_CODEGEN_HELP
+from cheriscope.diagnosis import PYTHON_FRAMES_MACRO
 from cheriscope.errors import InputError
 from cheriscope.messages import note, warn
 from cheriscope.model.modes import DEFAULT_STAGE, STAGES, Mode, find_mode, find_stage
@@ -57,6 +58,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="add to the script's environment, which does not inherit yours",
     )
     add(PATCH_CODEGEN, action="store_true", help=PATCH_CODEGEN_HELP)
+    add("--python-frames", action="store_true", help="show Python functions among the C frames")
+    add("--no-counters", action="store_true", help="skip the allocator's counters and the findings")
     add("--timeout", type=values.seconds, metavar="SECONDS", help="the limit for each process")
     add("--out", type=Path, metavar="DIR", help=f"the run folder (default: {_OUTPUT}/BENCH)")
     add("--json", action="store_true", help="print the summary as JSON")
@@ -85,10 +88,11 @@ def run(args: argparse.Namespace) -> int:
             modes,
             stage,
             sampling,
-            defines=dict(args.define),
+            defines=dict(args.define) | ({PYTHON_FRAMES_MACRO: "1"} if args.python_frames else {}),
             heap_bytes=args.heap_size,
             environment=dict(args.env),
             timeout=args.timeout,
+            counters=not args.no_counters,
             patch_codegen=args.patch_codegen,
         )
         folder = args.out or _OUTPUT / workload.name

@@ -1,0 +1,90 @@
+"""Show a function's cost by address, beside its disassembly and source lines.
+
+Marks the hot loop, and in Morello purecap code the sites that `codegen` finds. FUNCTION may also
+be an opcode handler, such as LOAD_ATTR. The input is a profile's run folder, or any recording that
+has addresses together with --executable.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cheriscope.cli import drawing, reading
+from cheriscope.errors import InputError
+from cheriscope.messages import note, warn
+
+if TYPE_CHECKING:
+    from cheriscope.workflows.annotate import Subject
+
+_RUNS = Path("flamegraphs")
+_CHART_SUFFIXES = (".svg", ".pdf")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    flag = parser.add_argument
+    flag("function", metavar="FUNCTION", help="a C function, or an opcode handler")
+    flag(
+        "input",
+        metavar="RUN_DIR|RECORDING",
+        nargs="?",
+        help=f"what to read (default: the latest profile in {_RUNS}/)",
+    )
+    flag("--mode", help="which of a run's modes (default: the first after the baseline)")
+    flag("--source", metavar="DIR", type=Path, help="look for the source files under DIR")
+    flag("--all", action="store_true", help="also list the instructions that have no cost")
+    flag("--json", action="store_true", help="print JSON")
+    flag("-o", "--output", metavar="OUT.svg", type=Path, help="draw the histogram, as SVG or PDF")
+    reading.add_reading_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from cheriscope.files import write_atomically
+    from cheriscope.render import charts, tables
+    from cheriscope.workflows.annotate import annotate
+
+    if args.source and not args.source.is_dir():
+        raise InputError(f"--source {args.source}: no such folder")
+    if args.output and args.output.suffix.lower() not in _CHART_SUFFIXES:
+        raise InputError(f"-o {args.output}: the name must end in {' or '.join(_CHART_SUFFIXES)}")
+    drawing.check_outputs([args.output and str(args.output)], [args.input] if args.input else [])
+    subject = _subject(args)
+    listing, shown = annotate(subject, args.function, whole=args.all)
+    if args.output:
+        files = charts.draw(listing.histogram())
+        write_atomically(args.output, files[args.output.suffix.lower().removeprefix(".")])
+    if args.json:
+        record = {"mode": subject.mode, **listing.summary(), "instructions": listing.records(shown)}
+        print(json.dumps(record, indent=2))
+    else:
+        print(tables.wrap(listing.headline()), end="\n\n")
+        print(tables.to_terminal(listing.table(shown)), end="")
+    return 0
+
+
+def _subject(args: argparse.Namespace) -> Subject:
+    from cheriscope.workflows import annotate
+
+    if args.input is None:
+        args.input = str(annotate.latest_run(_RUNS))
+        note(f"Reading {args.input}")
+    if Path(args.input).is_dir():
+        defaults = argparse.ArgumentParser()
+        reading.add_reading_arguments(defaults)
+        for name, default in vars(defaults.parse_args([])).items():
+            if getattr(args, name) != default:
+                raise InputError(f"--{name.replace('_', '-')} is for a recording, not a run folder")
+        subject = annotate.in_run(Path(args.input), args.mode, args.source)
+        for warning in subject.profile.warnings:
+            warn(warning)
+        return subject
+    if args.input != drawing.STANDARD_STREAM and not Path(args.input).exists():
+        raise InputError(f"{args.input}: no such file or folder")
+    if args.mode:
+        raise InputError(f"--mode is for a run folder, and {args.input} is a recording")
+    if args.executable is None:
+        raise InputError(f"{args.input}: name the ELF file that it recorded, with --executable")
+    profile = reading.read_profile(args.input, args, addresses=True)
+    return annotate.in_recording(args.input, profile, args.executable, args.source)

@@ -1,0 +1,131 @@
+"""Source lines for addresses, from an ELF file's DWARF line tables, and their text."""
+
+import os
+import posixpath
+import zipfile
+import zlib
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from io import BytesIO
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cheriscope.symbols.elf import ElfFile
+
+Reader = Callable[[str], bytes | None]
+"""A source file's content, by its path in the debugging information."""
+
+_COMPILED_IN = "ports/unix"
+_ARCHIVED = ("py/*", "extmod/*", "shared/*/*", "ports/unix/*", "ports/unix/variants/*/*", "lib/*/*")
+_SET_ADDRESS = b"\x00\x09\x02"  # DW_LNE_set_address, with which each function's rows begin.
+_FIRST_WITH_FILE_ZERO = 5
+_MOST_SOURCE_BYTES = 16 << 20
+
+
+class SourceLine(NamedTuple):
+    path: str
+    number: int
+
+    def __str__(self) -> str:
+        return f"{posixpath.basename(self.path)}:{self.number}"
+
+
+def source_lines(elf: ElfFile, addresses: Sequence[int]) -> dict[int, SourceLine]:
+    """For one function's addresses, in order. Inlined code has the line that it was written on.
+
+    Empty without debugging information, or where that cannot be read.
+    """
+    from elftools.elf.elffile import ELFFile
+
+    # pyelftools has no one exception for damaged input, and a listing is of use without lines.
+    with suppress(Exception):
+        parsed: Any = ELFFile(BytesIO(elf.data))
+        dwarf = parsed.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
+        for unit in _likeliest_first(dwarf, addresses[0]):
+            if found := dict(_lines_in(dwarf, unit, addresses)):
+                return found
+    return {}
+
+
+def _likeliest_first(dwarf: Any, start: int) -> Iterator[Any]:
+    """Decoding every unit's table takes ten seconds, so look for the address in their bytes."""
+    table = dwarf.debug_line_sec.stream.getvalue()
+    place = table.find(_SET_ADDRESS + start.to_bytes(8, "little"))
+    units = list(dwarf.iter_CUs())
+
+    def table_offset(unit: Any) -> int:
+        offset = unit.get_top_DIE().attributes.get("DW_AT_stmt_list")
+        return int(offset.value) if offset else 0
+
+    if place >= 0:
+        yield units[bisect_left(units, place, key=table_offset) - 1]
+    yield from units
+
+
+def _lines_in(dwarf: Any, unit: Any, addresses: Sequence[int]) -> Iterator[tuple[int, SourceLine]]:
+    program = dwarf.line_program_for_CU(unit)
+    rows = [entry.state for entry in program.get_entries() if entry.state] if program else []
+    for row, following in pairwise(rows):
+        if row.line and not row.end_sequence:
+            # C64 code's addresses may carry its low bit.
+            mask = ~1 if dwarf.config.machine_arch == "AArch64" else ~0
+            first, end = (bisect_left(addresses, each.address & mask) for each in (row, following))
+            for address in addresses[first:end]:
+                yield address, SourceLine(_path(unit, program, row.file), row.line)
+
+
+def _path(unit: Any, program: Any, file: int) -> str:
+    compiled_in = unit.get_top_DIE().attributes.get("DW_AT_comp_dir")
+    top = compiled_in.value if compiled_in else b""
+    folders = list(program["include_directory"])
+    if program["version"] < _FIRST_WITH_FILE_ZERO:
+        file, folders = file - 1, [b"", *folders]
+    entry = program["file_entry"][file]
+    return os.fsdecode(
+        posixpath.normpath(posixpath.join(top, folders[entry.dir_index], entry.name))
+    )
+
+
+def archive_sources(tree: Path, archive: Path) -> None:
+    """Keep the interpreter's C with a run, so that it can be annotated on any machine."""
+    files = sorted(file for pattern in _ARCHIVED for file in tree.glob(f"{pattern}.[ch]"))
+    with zipfile.ZipFile(archive, "w") as zipped:
+        for file in files:
+            name = zipfile.ZipInfo(file.relative_to(tree).as_posix())
+            zipped.writestr(name, file.read_bytes(), zipfile.ZIP_DEFLATED, compresslevel=3)
+
+
+def archive_reader(archive: Path) -> Reader:
+    def read(path: str) -> bytes | None:
+        name = posixpath.normpath(posixpath.join(_COMPILED_IN, path))
+        absent = suppress(OSError, KeyError, zipfile.BadZipFile, zlib.error)
+        with absent, zipfile.ZipFile(archive) as zipped, zipped.open(name) as file:
+            return file.read(_MOST_SOURCE_BYTES)
+        return None
+
+    return read
+
+
+def folder_reader(folder: Path) -> Reader:
+    """Tries the path as recorded, then ever shorter ends of it under `folder`."""
+
+    def read(path: str) -> bytes | None:
+        parts = path.lstrip("/").split("/")
+        for candidate in (folder / path, *(folder.joinpath(*parts[n:]) for n in range(len(parts)))):
+            with suppress(OSError):
+                if candidate.is_file() and candidate.stat().st_size <= _MOST_SOURCE_BYTES:
+                    return candidate.read_bytes()
+        return None
+
+    return read
+
+
+def source_texts(lines: set[SourceLine], read: Reader) -> dict[SourceLine, str]:
+    files = {path: (read(path) or b"").splitlines() for path in {line.path for line in lines}}
+    return {
+        line: " ".join(files[line.path][line.number - 1].decode(errors="replace").split())
+        for line in lines
+        if line.number <= len(files[line.path])
+    }
