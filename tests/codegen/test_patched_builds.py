@@ -17,7 +17,7 @@ from support.codegen import scan
 from support.commands import cheriscope
 
 
-@pytest.mark.parametrize("command", ["profile"])
+@pytest.mark.parametrize("command", ["profile", "bench"])
 @pytest.mark.parametrize(
     ("arguments", "complaint"),
     [([], "needs a board"), (["--target", "local", "--modes", "hybrid"], "nothing to do")],
