@@ -124,6 +124,7 @@ def _remark(samples: Samples, run: BenchRun, cells: _Cells) -> None:
         samples.notes.append("Events cover the whole process, start-up included.")
     if PATCH_CODEGEN in plan.builds[name].flags:
         samples.notes.append(f"{name} was measured with {PATCH_CODEGEN}.")
+    samples.warnings += run.manifest.machine_warnings
     varying = [each for each in plan.workloads if len(_answers(cells, each, name)) > 1]
     if varying and plan.settings.check_output:
         samples.warnings.append(

@@ -47,6 +47,12 @@ class Manifest:
     files: list[str] = field(default_factory=list)
     """The folder's entries that belong to this run, and so go when it is replaced."""
 
+    @property
+    def machine_warnings(self) -> list[str]:
+        """What about the machine puts every figure in doubt, such as a debug kernel."""
+        listed = self.machine.get("warnings")
+        return list(map(str, listed)) if isinstance(listed, list) else []
+
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
     document = {"format": FORMAT, "format_version": FORMAT_VERSION, **asdict(manifest)}

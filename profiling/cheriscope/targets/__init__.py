@@ -7,7 +7,7 @@ from cheriscope.errors import InputError
 if TYPE_CHECKING:
     from cheriscope.targets.interface import Target
 
-HOST = "host"
+HOST, LOCAL, BUNDLE = "host", "local", "bundle"
 
 
 def open_target(address: str = HOST) -> "Target":
@@ -16,4 +16,12 @@ def open_target(address: str = HOST) -> "Target":
         from cheriscope.targets.host import Host
 
         return Host()
-    raise InputError(f"unknown target {address!r}; choose from {HOST}")
+    if address == LOCAL or address.startswith("ssh://"):
+        from cheriscope.targets.board.target import Board
+
+        return Board(address)
+    if address == BUNDLE:
+        raise InputError(f"only `profile` makes a {BUNDLE}; this needs ssh://BOARD or {LOCAL}")
+    raise InputError(
+        f"unknown target {address!r}; choose from {HOST}, ssh://[USER@]BOARD, {LOCAL}, {BUNDLE}"
+    )

@@ -22,6 +22,7 @@ FAILURE_LOG = "failure.log"
 ALL_EVENTS = tuple(EVENTS)
 
 _PRINT_TUNABLES = b"import _profiling, json\nprint(json.dumps(_profiling.tunables()))\n"
+TUNABLES_PROBE = Workload("tunables", "main.py", {"main.py": _PRINT_TUNABLES})
 
 
 @dataclass(frozen=True)
@@ -183,10 +184,9 @@ class Target(ABC):
 
     def tunables(self, build: Build, heap_bytes: int | None = None) -> dict[str, int]:
         """The build's settings by macro name, and "heap_bytes", as the interpreter reports them."""
-        probe = Workload("tunables", "main.py", {"main.py": _PRINT_TUNABLES})
         with tempfile.TemporaryDirectory(prefix="cheriscope-") as scratch:
             try:
-                self.run(Job(build, probe, heap_bytes), Path(scratch))
+                self.run(Job(build, TUNABLES_PROBE, heap_bytes), Path(scratch))
             except JobFailed as failed:
                 raise RunError(f"the interpreter does not start: {failed.reason}") from failed
             settings: dict[str, int] = json.loads(Path(scratch, STDOUT).read_bytes())

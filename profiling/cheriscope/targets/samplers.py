@@ -29,6 +29,11 @@ SAMPLERS = {
         "cheriscope.targets.perf",
         "These are samples of one native run, so they vary; `cheriscope bench` gives intervals.",
     ),
+    "pmcstat": Sampler(
+        "cheriscope.targets.board.pmcstat",
+        "These are samples and counts of single runs, in user and kernel mode together, so they"
+        " vary; `cheriscope bench` gives intervals.",
+    ),
 }
 
 

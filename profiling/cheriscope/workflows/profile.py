@@ -53,7 +53,7 @@ COLLECTORS: tuple[Collector, ...] = (keep_sources, count_allocator)
 def profile(target: Target, request: Request, out: Path) -> Report:
     """Replace the run in `out`. If anything fails, that stays as it was."""
     with run_folder.replacing(out, PROFILE) as draft:
-        jobs = {draft / RAW / mode.name: _job(target, request, mode) for mode in request.modes}
+        jobs = {draft / RAW / mode.name: job_for(target, request, mode) for mode in request.modes}
         details = _details(target, request, jobs)
         machine, versions = target.machine(), target.versions()
         try:
@@ -73,7 +73,7 @@ def profile(target: Target, request: Request, out: Path) -> Report:
         return write_report(draft)
 
 
-def _job(target: Target, request: Request, mode: Mode) -> Job:
+def job_for(target: Target, request: Request, mode: Mode) -> Job:
     build = target.build(mode, request.stage, request.defines)
     return Job(
         patched_build(build) if request.patch_codegen else build,

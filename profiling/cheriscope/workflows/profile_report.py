@@ -110,7 +110,7 @@ def load_profile_run(folder: Path, *, addresses: bool = False) -> ProfileRun:
         return value
 
     sampler = detail(str, "sampling", "sampler")
-    modes, warnings = [], []
+    modes, warnings = [], manifest.machine_warnings
     for name in detail(dict, "modes"):
         raw = folder / RAW / find_mode(name).name
         settings = detail(dict, "modes", name, "tunables")

@@ -15,7 +15,7 @@ from cheriscope.errors import InputError
 from cheriscope.messages import note, warn
 from cheriscope.model.modes import DEFAULT_STAGE, STAGES, Mode, find_mode, find_stage
 from cheriscope.model.workload import DEFAULT_SIZE, SIZES
-from cheriscope.targets import HOST, open_target
+from cheriscope.targets import BUNDLE, HOST, open_target
 
 if TYPE_CHECKING:
     from cheriscope.workflows.profile_report import Report
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("benchmark", metavar="BENCH|SCRIPT.py", help="a name from `cheriscope list`, or a path")
     add("--modes", default=_DEFAULT_MODES, help="the first is the baseline (default: %(default)s)")
     add("--stage", default=DEFAULT_STAGE.name, help=f"{', '.join(STAGES)} (default: %(default)s)")
-    add("--target", default=HOST, help="where to run (default: %(default)s)")
+    add("--target", default=HOST, help=f"{HOST} (default), ssh://BOARD, local or {BUNDLE}")
     add("--sampler", help="on the host, callgrind (exact; the default) or perf (native speed)")
     add("--event", help="the event to sample (default: instructions, or else the CPU clock)")
     add("--period", type=values.positive_integer, metavar="N", help="events between samples")
@@ -67,15 +67,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from cheriscope.suite.catalogue import resolve
+    from cheriscope.targets.board.bundle import Bundle
     from cheriscope.targets.interface import Sampling
     from cheriscope.targets.samplers import find_sampler
+    from cheriscope.workflows.bundle import pack
     from cheriscope.workflows.codegen_builds import check_patching
     from cheriscope.workflows.profile import Request, profile
 
     modes, stage = _modes(args.modes), find_stage(args.stage)
     if args.patch_codegen:
         check_patching(args.target, (mode.name for mode in modes))
-    with open_target(args.target) as target:
+    with Bundle() if args.target == BUNDLE else open_target(args.target) as target:
         for mode in modes:
             target.check_mode(mode)
         sampling = Sampling(args.sampler or target.samplers[0], args.event, args.period, args.depth)
@@ -95,15 +97,21 @@ def run(args: argparse.Namespace) -> int:
             counters=not args.no_counters,
             patch_codegen=args.patch_codegen,
         )
+        if isinstance(target, Bundle):
+            folder = args.out or _OUTPUT / f"{workload.name}-{BUNDLE}"
+            pack(target, request, folder)
+            note("Copy this to the board, run `sh run.sh` in it, copy it back, and `report` it:")
+            print(folder)
+            return 0
         folder = args.out or _OUTPUT / workload.name
-        _show(profile(target, request, folder), folder, args.json)
+        show(profile(target, request, folder), folder, args.json)
     return 0
 
 
 def report(folder: Path, as_json: bool) -> None:
     from cheriscope.workflows import profile_report
 
-    _show(profile_report.report(folder), folder, as_json)
+    show(profile_report.report(folder), folder, as_json)
 
 
 def _modes(listed: str) -> tuple[Mode, ...]:
@@ -113,7 +121,7 @@ def _modes(listed: str) -> tuple[Mode, ...]:
     return tuple(map(find_mode, names))
 
 
-def _show(result: "Report", folder: Path, as_json: bool) -> None:
+def show(result: "Report", folder: Path, as_json: bool) -> None:
     for warning in result.warnings:
         warn(warning)
     print(result.json if as_json else result.text, end="", flush=True)

@@ -10,11 +10,13 @@ from pathlib import Path
 from cheriscope.errors import unknown_name
 from cheriscope.model.run_folder import BENCH, PROFILE, read_manifest
 from cheriscope.model.study import REPRODUCE
+from cheriscope.targets import BUNDLE
 
 REPORTERS = {
     PROFILE: "cheriscope.cli.commands.profile",
     BENCH: "cheriscope.cli.commands.bench",
     REPRODUCE: "cheriscope.cli.commands.reproduce",
+    BUNDLE: "cheriscope.cli.bundles",
 }
 """By kind of run: a module that has `report(folder, as_json)`."""
 

@@ -1,0 +1,1 @@
+"""A Morello board under CheriBSD, driven by generated POSIX sh scripts."""

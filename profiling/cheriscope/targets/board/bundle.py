@@ -1,0 +1,205 @@
+"""A board that cannot be reached: jobs go out in a folder, and their results come back in it."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from cheriscope.building import morello
+from cheriscope.building.cache import cache_key
+from cheriscope.building.interpreter import Build
+from cheriscope.errors import InputError, RunError, unknown_name
+from cheriscope.model.measurement import Measurement
+from cheriscope.model.modes import Mode, Stage, find_mode, find_stage
+from cheriscope.model.profile_run import INTERPRETER
+from cheriscope.model.run_folder import RAW
+from cheriscope.model.workload import Outcome
+from cheriscope.targets import BUNDLE
+from cheriscope.targets.board import pmcstat, results
+from cheriscope.targets.board.script import RESULTS, RUN_SCRIPT, Script, content_of, with_defaults
+from cheriscope.targets.board.survey import SURVEY, Survey, read_settings
+from cheriscope.targets.board.target import built_on_board, check_board_mode
+from cheriscope.targets.interface import ALL_EVENTS, Check, Job, Result, Sampling, Target
+
+_TIMED, _SAMPLED = "timed", "sampled"
+_NOT_YET = Result(Measurement(), Outcome(answer=""))
+
+
+def _build_name(mode: Mode, stage: Stage, defines: Mapping[str, Any] | None) -> str:
+    settings = (f"{name}={value}" for name, value in sorted((defines or {}).items()))
+    return " ".join((mode.name, stage.name, *settings))
+
+
+def _step_name(kind: str, job: Job) -> str:
+    key = cache_key(job.build.key, job.workload.digest, job.arguments(), dict(job.environment))
+    return f"{job.build.mode.name}-{kind}-{key}"
+
+
+class Bundle(Target):
+    """Going out, `build`, `run` and `record` add steps to its script, and measure nothing.
+
+    Coming back, they answer for those same jobs from its results.
+    """
+
+    name = BUNDLE
+    samplers = (pmcstat.SAMPLER,)
+    exact = False
+
+    def __init__(self, returned: Path | None = None, builds: Mapping[str, Any] | None = None):
+        self._returned = returned
+        self.builds: dict[str, Any] = dict(builds or {})
+        """What to pass back in, beside the folder."""
+        self._script = Script().call("begin_bundle").plan_groups(ALL_EVENTS)
+        self._steps: set[str] = set()
+
+    def check_mode(self, mode: Mode) -> None:
+        check_board_mode(mode)
+
+    def prepare(self, sampling: Sampling | None = None) -> None:
+        if sampling and with_defaults(sampling).sampler not in self.samplers:
+            raise unknown_name("sampler for a board:", sampling.sampler, self.samplers)
+
+    def build(self, mode: Mode, stage: Stage, defines: Mapping[str, Any] | None = None) -> Build:
+        name = _build_name(mode, stage, defines)
+        if self._returned:
+            return self._returned_build(self._returned, name)
+        if sdk := morello.find_sdk():
+            return self.note_build(morello.cross_build(sdk, mode, stage, defines or {}), defines)
+        planned = morello.recipe(mode, stage, defines or {})
+        flags = morello.recipe_flags(planned)
+        key = cache_key(planned.key, flags)
+        if self._begin(f"build-{key}", f"Compiling MicroPython ({mode.name}, {stage.name})"):
+            self._script.build(planned, key, f"build-{key}")
+            self._end(INTERPRETER)
+        return self.note_build(replace(planned, key=key, flags=flags), defines, built_there=True)
+
+    def note_build(
+        self, build: Build, defines: Mapping[str, Any] | None, *, built_there: bool = False
+    ) -> Build:
+        """Make `build` the one that its mode, stage and `defines` stand for."""
+        self.builds[_build_name(build.mode, build.stage, defines)] = {
+            "key": build.key,
+            "compiler": None if built_there else build.compiler,
+            "flags": build.flags,
+        }
+        return build
+
+    def _begin(self, step: str, description: str) -> bool:
+        if step in self._steps:
+            return False
+        self._steps.add(step)
+        self._script.set(out=step).call("if", "pending", description).call("then")
+        return True
+
+    def _end(self, proof: str) -> None:
+        self._script.call("finished", proof).call("fi")
+
+    def _select(self, kind: str, job: Job, description: str) -> bool:
+        step = _step_name(kind, job)
+        if is_new := self._begin(step, f"{description} {job}"):
+            built_there = f"build-{job.build.key}" in self._steps
+            self._script.select(job, step, built_there=built_there).call("inspect")
+        return is_new
+
+    def _add_run(self, job: Job) -> None:
+        if self._select(_TIMED, job, "Running"):
+            self._script.call("run_timed")
+            self._end("status")
+
+    def _add_recording(self, job: Job, sampling: Sampling) -> None:
+        chosen = with_defaults(sampling)
+        if self._select(_SAMPLED, job, "Profiling"):
+            self._script.call("keep_symbols").call("run_every_group")
+            self._script.call("run_sampled", chosen.event, chosen.period)
+            self._end("status")
+
+    def save(self, folder: Path) -> None:
+        files = self._script.call("end_bundle").own_files()
+        for part, contents in self._script.parts.items():
+            files |= {f"{part}/{name}": file for name, file in contents.items()}
+        for name, file in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content_of(file))
+
+    @property
+    def _results(self) -> Path:
+        if self._returned is None or not (self._returned / RESULTS / SURVEY).is_file():
+            raise InputError(
+                f"{self._returned or BUNDLE}: holds no results yet; copy it to the board, run"
+                f" `sh {RUN_SCRIPT}` in it there, and copy it back"
+            )
+        return self._returned / RESULTS
+
+    @cached_property
+    def _survey(self) -> Survey:
+        survey = Survey(read_settings(self._results / SURVEY))
+        survey.require_ready("the board", counters=True)
+        return survey
+
+    def _step(self, name: str, what: object) -> Path:
+        if not (self._results / name).is_dir():
+            raise RunError(
+                f"{self._results}: has no results of {what}; `sh {RUN_SCRIPT}` on the board goes on"
+                " where it stopped"
+            )
+        return self._results / name
+
+    def _returned_build(self, folder: Path, name: str) -> Build:
+        if name not in self.builds:
+            raise InputError(f"{folder}: has no build for {name}; make the bundle again")
+        mode, stage, *_ = name.split()
+        known = self.builds[name]
+        self._survey.require_mode("the board", find_mode(mode))
+        path = folder / "interpreters" / known["key"] / INTERPRETER
+        place = (path, known["key"], find_mode(mode), find_stage(stage))
+        build = Build(*place, known["compiler"], tuple(known["flags"]))
+        if known["compiler"]:
+            return build
+        made = self._step(f"build-{build.key}", f"compiling {mode}")
+        return built_on_board(build, self._survey.facts.get("compiler", "cc"), made)
+
+    def _take(self, kind: str, job: Job, folder: Path) -> None:
+        shutil.copytree(self._step(_step_name(kind, job), job), folder, dirs_exist_ok=True)
+        results.confirm_protections(job.build.mode, folder, self._survey)
+
+    @property
+    def label(self) -> str:
+        return self._survey.label
+
+    def checks(self) -> list[Check]:
+        return self._survey.checks()
+
+    def machine(self) -> dict[str, Any]:
+        return self._survey.machine()
+
+    def versions(self) -> dict[str, Any]:
+        return self._survey.versions()
+
+    def run(self, job: Job, folder: Path) -> Result:
+        if self._returned is None:
+            self._add_run(job)
+            return _NOT_YET
+        self._take(_TIMED, job, folder)
+        return results.timed_result(job, folder)
+
+    def count(self, job: Job, folder: Path, events: Sequence[str] = ALL_EVENTS) -> Result:
+        self._take(_SAMPLED, job, folder)
+        for run in results.counting_runs(folder):
+            results.counted_outcome(job, folder, run)
+        counts = {event: n for event, n in results.counts_in(folder).items() if event in events}
+        return Result(Measurement(counts=counts), results.outcome_of(job, folder))
+
+    def record(self, job: Job, folder: Path, sampling: Sampling) -> Outcome:
+        if self._returned is None:
+            self._add_recording(job, sampling)
+            return _NOT_YET.outcome
+        outcome = self.count(job, folder).outcome
+        results.link_tree(self._returned / RAW, folder.parent)  # What was kept before it left.
+        shutil.copyfile(self._results / SURVEY, folder / SURVEY)
+        pmcstat.store(job, folder, self._results / results.ROOT)
+        return outcome
+
+    def close(self) -> None:
+        """Nothing of a bundle's runs on this machine."""

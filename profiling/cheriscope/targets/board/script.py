@@ -1,0 +1,98 @@
+"""Writes run.sh, the steps for board.sh to take, and gathers the files that they need."""
+
+import os
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from cheriscope.building import morello
+from cheriscope.building.interpreter import Build
+from cheriscope.errors import InputError
+from cheriscope.model.modes import Mode
+from cheriscope.model.profile_run import INTERPRETER
+from cheriscope.model.workload import Workload
+from cheriscope.targets.interface import Job, Sampling
+
+RUN_SCRIPT, RESULTS = "run.sh", "results"
+DEFAULT_EVENT, DEFAULT_PERIOD = "INST_RETIRED", 65536
+ENVIRONMENT = {"PATH": "/bin:/usr/bin", "HOME": "/nonexistent", "MICROPYPATH": ".frozen"}
+
+_COUNTERS_VARIABLE = "CHERISCOPE_COUNTERS"
+_LIBRARY = Path(__file__).with_name("board.sh")
+_HEADER = '#!/bin/sh\ncd "$(dirname "$0")" || exit\n. ./board.sh\n'
+_LONGEST_SECONDS = 99_999_999  # FreeBSD's timeout refuses more.
+_DIGEST_DIGITS = 16
+
+Files = dict[str, bytes | Path]
+
+
+def protections(mode: Mode) -> dict[str, bool]:
+    """Which of CheriBSD's run-time protections a mode has on."""
+    return {"c18n": mode.c18n, "revocation": False}
+
+
+def workload_folder(workload: Workload) -> str:
+    return f"workloads/{workload.digest[:_DIGEST_DIGITS]}"
+
+
+def with_defaults(sampling: Sampling) -> Sampling:
+    if sampling.depth is not None:
+        raise InputError(
+            "--depth has no effect on a board; set kern.hwpmc.callchaindepth before loading hwpmc"
+        )
+    event, period = sampling.event or DEFAULT_EVENT, sampling.period or DEFAULT_PERIOD
+    return Sampling(sampling.sampler, event, period)
+
+
+@dataclass
+class Script:
+    lines: list[str] = field(default_factory=list)
+    parts: dict[str, Files] = field(default_factory=dict)
+    """Folders that the steps need, each named after its content, so that it travels once."""
+
+    def call(self, *words: object) -> "Script":
+        self.lines.append(shlex.join(map(str, words)))
+        return self
+
+    def set(self, **values: object) -> "Script":
+        self.lines += [f"{name}={shlex.quote(str(value))}" for name, value in values.items()]
+        return self
+
+    def build(self, planned: Build, key: str, out: str) -> "Script":
+        """Compile a recipe there, as the interpreter `key`."""
+        self.parts[f"recipes/{planned.key}"] = dict(morello.recipe_files(planned))
+        abi_flags = (flag for flag in morello.recipe_flags(planned) if flag.startswith("-m"))
+        return self.set(out=out, interpreter=key).call("build", planned.key, *abi_flags)
+
+    def select(self, job: Job, out: str, *, built_there: bool = False) -> "Script":
+        """Make `job` the subject of the steps that follow, with their results in `out`."""
+        workload = workload_folder(job.workload)
+        self.parts[workload] = dict(job.workload.files)
+        if not built_there:
+            self.parts[f"interpreters/{job.build.key}"] = {INTERPRETER: job.build.path}
+        environment = {**ENVIRONMENT, **job.environment}
+        return self.set(
+            out=out,
+            interpreter=job.build.key,
+            workload=workload,
+            **{name: "on" if on else "off" for name, on in protections(job.build.mode).items()},
+            variables=shlex.join(f"{name}={value}" for name, value in environment.items()),
+            arguments=shlex.join(job.arguments()),
+            limit=f"{min(job.timeout or _LONGEST_SECONDS, _LONGEST_SECONDS):f}",
+            core="" if job.core is None else job.core,
+        )
+
+    def plan_groups(self, events: Sequence[str]) -> "Script":
+        most = os.environ.get(_COUNTERS_VARIABLE) or str(len(events))
+        if not (most.isascii() and most.isdigit() and 0 < int(most[:9]) < 1000):
+            raise InputError(f"{_COUNTERS_VARIABLE}: {most!r} is not a number of counters")
+        return self.call("plan_groups", most, *events)
+
+    def own_files(self) -> Files:
+        text = _HEADER + "\n".join(self.lines) + "\n"
+        return {RUN_SCRIPT: os.fsencode(text), _LIBRARY.name: _LIBRARY}
+
+
+def content_of(file: bytes | Path) -> bytes:
+    return file if isinstance(file, bytes) else file.read_bytes()

@@ -1,0 +1,156 @@
+"""What a board said about itself, and what follows from that."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cheriscope.errors import InputError, RunError
+from cheriscope.model.modes import Mode
+from cheriscope.targets.board.script import ENVIRONMENT
+from cheriscope.targets.interface import Check
+
+SURVEY = "board.txt"
+REVOCATION_SYSCTL = "security.cheri.runtime_revocation_default"
+C18N_SYSCTL = "security.cheri.lib_based_c18n_default"
+C18N_LINKER = "ld-elf-c18n.so.1"
+
+_PURECAP_SYSTEM = "aarch64c"
+_NO_DRIVER = "69"
+_LOAD_DRIVER = "as root: kldload hwpmc (and `sysrc kld_list+=hwpmc` for later boots)"
+_BOOT_NODEBUG = "as root: nextboot -k kernel.GENERIC-MORELLO-NODEBUG && reboot"
+_UPGRADE = "install CheriBSD 23.11 or later"
+_BASE_TOOLS = ("cpuset", "pmcstat", "procstat", "timeout")
+
+
+def read_settings(path: Path) -> dict[str, str]:
+    """A file of NAME=VALUE lines."""
+    try:
+        text = path.read_text(errors="replace")
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    pairs = (line.partition("=") for line in text.splitlines())
+    return {name: value.strip() for name, equals, value in pairs if equals}
+
+
+@dataclass(frozen=True)
+class Survey:
+    facts: dict[str, str]
+
+    @property
+    def label(self) -> str:
+        guest = self.facts.get("kern.vm_guest", "none")
+        virtual = "" if guest == "none" else " (a virtual machine)"
+        return f"measured on {self.facts.get('hw.model', 'an unnamed board')}{virtual}"
+
+    @property
+    def system(self) -> str:
+        return " ".join(self.facts.get(k, "?") for k in ("system", "release", "architecture"))
+
+    @property
+    def cores(self) -> int | None:
+        return self.number("hw.ncpu")
+
+    def number(self, name: str) -> int | None:
+        value = self.facts.get(name, "")
+        return int(value) if value.isdecimal() else None
+
+    @property
+    def c18n_method(self) -> str | None:
+        if C18N_SYSCTL in self.facts:
+            return "LD_COMPARTMENT_ENABLE"
+        return C18N_LINKER if C18N_LINKER in self.facts else None
+
+    @property
+    def debug_kernel(self) -> bool:
+        name = self.facts.get("kernel", "")
+        features = (self.facts.get(f"kern.features.{f}") for f in ("invariants", "witness"))
+        return "1" in features or (name.startswith("GENERIC-MORELLO") and "NODEBUG" not in name)
+
+    def warnings(self) -> list[str]:
+        if not self.debug_kernel:
+            return []
+        return [
+            f"the board runs a debug kernel ({self.facts.get('kernel')}), whose checks add to times"
+            f" and counts; {_BOOT_NODEBUG}"
+        ]
+
+    def machine(self) -> dict[str, Any]:
+        return {
+            "system": f"{self.system}, kernel {self.facts.get('kernel')}",
+            "processor": self.facts.get("hw.model"),
+            "kernel": self.facts.get("kernel"),
+            "kernel_version": self.facts.get("kernel_version"),
+            "debug_kernel": self.debug_kernel,
+            "cores": self.cores,
+            "memory_bytes": self.number("hw.physmem"),
+            "load_average": self.facts.get("vm.loadavg", "").strip("{} ") or None,
+            "c18n_method": self.c18n_method,
+            **{key: self.facts.get(key) for key in (C18N_SYSCTL, REVOCATION_SYSCTL)},
+            "launcher_instructions": self.number("launcher_instructions"),
+            "environment": ENVIRONMENT,
+            "warnings": self.warnings() or None,
+        }
+
+    def versions(self) -> dict[str, Any]:
+        return {"cheribsd": self.facts.get("release")}
+
+    def _mode_checks(self) -> dict[str, Check]:
+        """By mode, or by -mabi: what it needs beyond what all do."""
+        purecap_system = self.facts.get("architecture") == _PURECAP_SYSTEM
+        native = "the system's own ABI"
+        hybrid = self.facts.get("ld-elf64.so.1") if purecap_system else native
+        purecap = native if purecap_system else self.facts.get("ld-elf64c.so.1")
+        found = {
+            "aapcs": ("hybrid programs", hybrid, "install CheriBSD's lib64 distribution set"),
+            "purecap": ("purecap programs", purecap, "install CheriBSD's purecap system"),
+            "purecap-benchmark": ("the benchmark ABI", self.facts.get("ld-elf64cb.so.1"), _UPGRADE),
+            "c18n": ("c18n", self.c18n_method, _UPGRADE),
+        }
+        return {key: Check(*check, required=False) for key, check in found.items()}
+
+    def _essential_checks(self) -> list[Check]:
+        is_board = self.facts.get("system") == "FreeBSD" and "aarch64" in self.system
+        system = Check(
+            "CheriBSD on Morello",
+            self.system if is_board else None,
+            f"this is {self.system}; name a board with --target ssh://HOST",
+        )
+        if not is_board:
+            return [system]
+        tools = [
+            Check(tool, self.facts.get(tool), "reinstall CheriBSD's base system, which has it")
+            for tool in _BASE_TOOLS
+        ]
+        status = self.facts.get("pmcstat_status")
+        complaint = f"pmcstat said: {self.facts.get('pmcstat_message')}"
+        remedy = _LOAD_DRIVER if status == _NO_DRIVER else complaint
+        return [system, *tools, Check("hwpmc", "counts events" if status == "0" else None, remedy)]
+
+    def checks(self) -> list[Check]:
+        essential = self._essential_checks()
+        if essential[0].found is None:
+            return essential
+        kernel = None if self.debug_kernel else self.facts.get("kernel")
+        has_revoker = REVOCATION_SYSCTL in self.facts
+        revocation = "turned off for each run" if has_revoker else "not in this release"
+        return [
+            *essential,
+            *self._mode_checks().values(),
+            Check("revocation", revocation, required=False),
+            Check("a kernel without debugging checks", kernel, _BOOT_NODEBUG, required=False),
+        ]
+
+    def require_ready(self, place: str, *, counters: bool) -> None:
+        for check in self._essential_checks():
+            if counters or check.subject not in ("hwpmc", "pmcstat"):
+                require(place, check)
+
+    def require_mode(self, place: str, mode: Mode) -> None:
+        checks = self._mode_checks()
+        for key in (str(mode.board_abi), *(["c18n"] if mode.c18n else [])):
+            require(f"{place}, for mode {mode.name},", checks[key])
+
+
+def require(place: str, check: Check) -> None:
+    if check.found is None:
+        raise RunError(f"{place} lacks {check.subject}; {check.remedy}")

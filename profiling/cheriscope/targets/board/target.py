@@ -1,0 +1,230 @@
+"""A board that can be reached: each process is a script of its own, fetched as soon as it ends."""
+
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from cheriscope.building import morello
+from cheriscope.building.cache import cache_key, cache_root, cached, log_path
+from cheriscope.building.interpreter import Build
+from cheriscope.errors import InputError, RunError, unknown_name
+from cheriscope.messages import note, step, warn
+from cheriscope.model.measurement import Measurement
+from cheriscope.model.modes import Mode, Stage
+from cheriscope.model.profile_run import INTERPRETER
+from cheriscope.model.workload import Outcome
+from cheriscope.targets.board import pmcstat, results
+from cheriscope.targets.board.link import BoardLost, Link
+from cheriscope.targets.board.script import Script, with_defaults
+from cheriscope.targets.board.survey import SURVEY, Survey, read_settings, require
+from cheriscope.targets.interface import (
+    ALL_EVENTS,
+    STDERR,
+    STDOUT,
+    Check,
+    Job,
+    Result,
+    Sampling,
+    Target,
+    checked_outcome,
+)
+
+_OUT, _GROUPS = "job", "groups.txt"
+_GET_COMPILER = (
+    "on the board, as root: pkg64 install llvm-base; or here: set CHERI_SDK to a Morello SDK"
+)
+
+
+def check_board_mode(mode: Mode) -> None:
+    if mode.refused_on_board:
+        raise InputError(f"a board has no mode {mode.name}: {mode.refused_on_board}")
+
+
+def built_on_board(planned: Build, compiler: str, folder: Path) -> Build:
+    """The program that a recipe left in `folder`, once its ABI is confirmed."""
+    if not (folder / INTERPRETER).is_file():
+        log = folder / "build.log"
+        errors = [line for line in results.text_of(log).splitlines() if "error:" in line]
+        cause = f" ({errors[0].strip()})" if errors else ""
+        raise RunError(f"building {planned.mode.name} on the board failed{cause}; its log is {log}")
+    morello.confirm_abi(folder / INTERPRETER, planned.mode)
+    return replace(planned, path=folder / INTERPRETER, compiler=compiler)
+
+
+class Board(Target):
+    samplers = (pmcstat.SAMPLER,)
+    exact = False
+
+    def __init__(self, address: str) -> None:
+        self.name = address
+        self._link = Link(address)
+        self._inspections: dict[str, Path] = {}
+        self._groups: dict[tuple[str, ...], str] = {}
+        self._recordings: dict[Path, Path] = {}
+        """By the place in the cache where each goes if the board is lost."""
+
+    def fetch(self, script: Script) -> Path:
+        """A temporary folder with the script's results."""
+        folder = Path(tempfile.mkdtemp(dir=self._link.scratch))
+        try:
+            self._link.execute(script, folder)
+        except BoardLost:
+            for kept, recording in self._recordings.items():
+                results.link_tree(recording, kept.with_suffix(".draft"))
+                kept.with_suffix(".draft").rename(kept)
+            self._recordings.clear()
+            raise
+        results.link_tree(folder / results.ROOT, self._link.scratch / results.ROOT)
+        return folder
+
+    @cached_property
+    def _survey_file(self) -> Path:
+        return self.fetch(Script().call("survey")) / SURVEY
+
+    @cached_property
+    def _survey(self) -> Survey:
+        return Survey(read_settings(self._survey_file))
+
+    @property
+    def label(self) -> str:
+        return self._survey.label
+
+    def check_mode(self, mode: Mode) -> None:
+        check_board_mode(mode)
+        self._survey.require_ready(self.name, counters=False)
+        self._survey.require_mode(self.name, mode)
+
+    def prepare(self, sampling: Sampling | None = None) -> None:
+        if sampling and sampling.sampler not in self.samplers:
+            raise unknown_name("sampler for a board:", sampling.sampler, self.samplers)
+        self._survey.require_ready(self.name, counters=sampling is not None)
+        require(self.name, self._compiler_check())
+        for warning in self._survey.warnings():
+            note(f"Note: {warning}")  # The report warns of it too, but only after a long wait.
+        if sampling is None:
+            return
+        chosen = with_defaults(sampling)
+        trial = self.fetch(Script().call("try_sampling", chosen.event, chosen.period))
+        if results.status_in(trial / "trial-status") != 0:
+            raise InputError(
+                f"{self.name} cannot sample {chosen.event!r} every {chosen.period}"
+                f"{results.last_line(trial / 'trial.log')} (`pmcstat -L` lists its events)"
+            )
+
+    def _compiler_check(self) -> Check:
+        sdk = morello.find_sdk()
+        own = self._survey.facts.get("compiler")
+        found = f"{morello.sdk_version(sdk)}, in {sdk}" if sdk else own and f"{own}, on the board"
+        return Check("a Morello compiler", found, _GET_COMPILER)
+
+    def checks(self) -> list[Check]:
+        try:
+            checks = self._survey.checks()
+        except BoardLost as error:
+            return [Check("a connection", None, f"{error}; make plain `ssh` work first")]
+        if checks[0].found is None:
+            return checks
+        here = [
+            Check(f"{tool} on this machine", shutil.which(tool) or shutil.which(other), remedy)
+            for tool, other, remedy in (
+                ("gmake", "make", "install GNU make"),
+                ("cc", "clang-19", "install any C compiler, to generate the build's headers"),
+            )
+        ]
+        return [*checks, self._compiler_check(), *here]
+
+    def machine(self) -> dict[str, Any]:
+        return self._survey.machine()
+
+    def versions(self) -> dict[str, Any]:
+        return self._survey.versions()
+
+    def build(self, mode: Mode, stage: Stage, defines: Mapping[str, Any] | None = None) -> Build:
+        if sdk := morello.find_sdk():
+            return morello.cross_build(sdk, mode, stage, defines or {})
+        planned, compiler = (
+            morello.recipe(mode, stage, defines or {}),
+            self._survey.facts["compiler"],
+        )
+        flags = morello.recipe_flags(planned)
+        key = cache_key(planned.key, flags, compiler, self._survey.system)
+        name = f"micropython-{key}"
+
+        def compile_there(folder: Path) -> None:
+            with step(f"Compiling MicroPython ({mode.name}, {stage.name}) on the board"):
+                made = self.fetch(Script().build(planned, key, _OUT)) / _OUT
+            if not (made / INTERPRETER).is_file():
+                made = shutil.copytree(
+                    made, log_path(name).with_suffix(".failed"), dirs_exist_ok=True
+                )
+            shutil.move(built_on_board(planned, compiler, made).path, folder)
+            (folder / "src").symlink_to(Path("..", planned.path.parent.name, "src"))
+
+        path = cached(name, compile_there) / INTERPRETER
+        return replace(planned, path=path, key=key, compiler=compiler, flags=flags)
+
+    def confirm(self, job: Job) -> Path:
+        """Check once that the job's mode takes effect. Gives the folder with the evidence."""
+        cores = self._survey.cores
+        if job.core is not None and cores is not None and job.core >= cores:
+            raise InputError(f"cannot pin to core {job.core}; {self.name} has 0 to {cores - 1}")
+        key = cache_key(job.build.key, job.build.mode.name, sorted(job.environment.items()))
+        if key not in self._inspections:
+            seen = self.fetch(Script().select(job, _OUT).call("inspect")) / _OUT
+            results.confirm_protections(job.build.mode, seen, self._survey)
+            for doubt in results.unconfirmed(seen, self._survey):
+                warn(f"{job.build.mode.name}: {doubt}")
+            self._inspections[key] = seen
+        return self._inspections[key]
+
+    def _take(self, script: Script, folder: Path) -> None:
+        fetched = self.fetch(script)
+        shutil.copytree(fetched / _OUT, folder, dirs_exist_ok=True)
+        shutil.rmtree(fetched)
+
+    def run(self, job: Job, folder: Path) -> Result:
+        self.confirm(job)
+        self._take(Script().select(job, _OUT).call("run_timed"), folder)
+        return results.timed_result(job, folder)
+
+    def count(self, job: Job, folder: Path, events: Sequence[str] = ALL_EVENTS) -> Result:
+        self._survey.require_ready(self.name, counters=True)
+        self.confirm(job)
+        if tuple(events) not in self._groups:
+            planned = self.fetch(Script().plan_groups(events))
+            self._groups[tuple(events)] = results.text_of(planned / _GROUPS)
+        groups = self._groups[tuple(events)].strip()
+        if not groups:
+            raise RunError(f"{self.name} can count none of {', '.join(events)}")
+        for number, group in enumerate(groups.splitlines(), 1):
+            self._take(Script().select(job, _OUT).call("run_counted", number, group), folder)
+            outcome = results.counted_outcome(job, folder, folder / f"count-{number}")
+        for name in (STDOUT, STDERR):
+            shutil.copyfile(folder / f"count-{number}" / name, folder / name)
+        return Result(Measurement(counts=results.counts_in(folder)), outcome)
+
+    def record(self, job: Job, folder: Path, sampling: Sampling) -> Outcome:
+        chosen = with_defaults(sampling)
+        subject = (job.build.key, str(job), job.workload.digest, job.arguments(), job.environment)
+        key = cache_key(self.name, self.machine()["system"], subject, chosen)
+        kept = cache_root() / "interrupted" / key
+        if kept.is_dir():
+            note(f"{job}: taking the recording that was made before the board was lost")
+            results.link_tree(kept, folder)
+            shutil.rmtree(kept)
+        else:
+            self.count(job, folder)
+            script = Script().select(job, _OUT).call("inspect").call("keep_symbols")
+            self._take(script.call("run_sampled", chosen.event, chosen.period), folder)
+            results.outcome_of(job, folder)
+            shutil.copyfile(self._survey_file, folder / SURVEY)
+            pmcstat.store(job, folder, self._link.scratch / results.ROOT)
+        self._recordings[kept] = folder
+        return checked_outcome(job, folder)
+
+    def close(self) -> None:
+        self._link.close()

@@ -1,0 +1,181 @@
+# shellcheck shell=sh disable=SC2154
+# Stand-ins for CheriBSD's programs and for a Morello compiler, one function each.
+# $board is the stand-in board's folder. Its `settings` say how it behaves; `calls` is its diary.
+
+. "$board/settings"
+PATH=/usr/bin:/bin
+
+uname() {
+    case $1 in
+    -s) echo FreeBSD ;;
+    -r) echo 15.0-CURRENT ;;
+    -i) echo "$kernel" ;;
+    -v) echo "FreeBSD 15.0-CURRENT #0 $kernel" ;;
+    -p) echo aarch64c ;;
+    esac
+}
+
+sysctl() {
+    case $2:$release:$kernel in
+    hw.model:*) echo 'Stand-in for Morello' ;;
+    hw.ncpu:*) echo 4 ;;
+    hw.physmem:*) echo 17179869184 ;;
+    kern.bootfile:*) echo "$board/root/boot/kernel/kernel" ;;
+    kern.features.invariants:*:GENERIC-MORELLO) echo 1 ;;
+    security.cheri.lib_based_c18n_default:2[4-9]*) echo 0 ;;
+    security.cheri.runtime_revocation_default:2[3-9]*) echo 1 ;;
+    *) echo "sysctl: unknown oid '$2'" >&2 && return 1 ;;
+    esac
+}
+
+cpuset() {
+    echo "cpuset $2" >>"$board/calls"
+    shift 2
+    PATH=$board/bin:$PATH exec "$@"
+}
+
+# In the kernel's place, this starts a Morello program: it runs the host's interpreter instead, and
+# notes which protections CheriBSD would have given it.
+env() {
+    [ "$1" = -i ] && [ $# -gt 1 ] || exec /usr/bin/env "$@"
+    program='' c18n=- quarantine=yes linker=ld-elf.so.1
+    case $release in 22*) quarantine=no ;; esac
+    for word; do
+        shift
+        if [ -z "$program" ]; then
+            case $word:$release in
+            LD_COMPARTMENT_ENABLE=*:2[4-9]*) [ "$c18n" = never ] || c18n=5 ;;
+            LD_COMPARTMENT_DISABLE=*) c18n=never ;;
+            _RUNTIME_REVOCATION_DISABLE=*) [ -n "$stubborn_revoker" ] || quarantine=no ;;
+            -i:* | *=*) ;;
+            */ld-elf-c18n.so.1:*) linker=ld-elf-c18n.so.1 && continue ;;
+            *) program=$word && word=$(host_interpreter "$word") || exit 126 ;;
+            esac
+        fi
+        set -- "$@" "$word"
+    done
+    abi=P
+    case $(tail -n 1 "$program") in *-mabi=aapcs*) abi=H quarantine=- c18n=- ;; esac
+    [ "$c18n" != never ] || c18n=-
+    echo "$abi $quarantine $c18n $linker" >"$board/processes/$$"
+    cp "$board/processes/$$" "$board/processes/last"
+    echo "start $abi $quarantine $c18n $linker" >>"$board/calls"
+    exec /usr/bin/env "$@"
+}
+
+host_interpreter() {
+    [ -x "$1" ] || return
+    defines=$(tail -n 1 "$1" | tr ' ' '\n' | grep -a '^-DMICROPY_CHERI_[CP]' | tr -d '\n')
+    link=$shared/host$(echo "$defines" | tr = _) # env would take a path with = for a variable.
+    [ -e "$link" ] || helper host-interpreter "$defines" "$link"
+    echo "$link"
+}
+
+procstat() {
+    read -r abi quarantine c18n linker <"$board/processes/$2"
+    case $1:$release in
+    -v:*)
+        echo '  PID              START                END PRT    RES PRES REF SHD FLAG  TP PATH'
+        for path in "/tmp/run/micropython" "$board/root/libexec/$linker" "$board/root/lib/libc.so.7"; do
+            echo "$2           0x100000           0x110000 r-xR-    1    4   3   0 CN--- vn $path"
+        done
+        ;;
+    cheri:22*) echo 'usage: procstat' >&2 && return 64 ;;
+    cheri:23*) printf '  PID COMM                C QUAR\n%5d micropython         %s %4s\n' "$2" "$abi" "$quarantine" ;;
+    cheri:*) printf '  PID COMM                C QUAR  C18N\n%5d micropython         %s %4s %5s\n' "$2" "$abi" "$quarantine" "$c18n" ;;
+    esac
+}
+
+time() {
+    report=$3
+    shift 3
+    PATH=$board/bin:$PATH command "$@"
+    status=$?
+    printf '%12s real %12s user %12s sys\n%10d  maximum resident set size\n%10d  page faults\n' \
+        1.25 1.00 0.20 5120 3 >"$report"
+    return $status
+}
+
+pmcstat() {
+    if [ -z "$hwpmc" ]; then
+        echo 'pmcstat: ERROR: Initialization of the pmc(3) library failed: No such file or directory' >&2
+        return 69
+    fi
+    events='' log='' counts=/dev/stderr period=65536 used=0
+    while getopts Cdn:o:O:p:P:w: option; do
+        case $option in
+        C | d | w) ;;
+        n) period=$OPTARG ;;
+        o) counts=$OPTARG ;;
+        O) log=$OPTARG ;;
+        p | P)
+            events="$events $OPTARG" used=$((used + 1))
+            case " $known_events " in *" $OPTARG "*) ;; *) used=99 ;; esac
+            if [ "$used" -gt "$counters" ]; then
+                echo "pmcstat: ERROR: Cannot allocate process-mode pmc with specification \"$OPTARG\"" >&2
+                return 71
+            fi
+            ;;
+        *) return 64 ;;
+        esac
+    done
+    shift $((OPTIND - 1))
+    echo none >"$board/processes/last"
+    PATH=$board/bin:$PATH "$@"
+    read -r abi _ c18n linker <"$board/processes/last"
+    if [ "$abi" != none ]; then
+        echo "pmcstat ${log:+sampling }$period$events" >>"$board/calls"
+        drop_connection_if_due
+        [ -z "$log" ] || helper samples "$log" "$period" "$board/root" "$linker"
+        [ -z "$log" ] || [ -z "$lossy" ] ||
+            echo 'pmcstat: WARNING: at least 7 events were discarded while running.' >&2
+    fi
+    [ -n "$log" ] || print_counts >"$counts"
+    return 0 # Whatever became of the child.
+}
+
+# An event's count is its name's length times 1,000,000 in hybrid, or 1,500,000 in purecap.
+print_counts() {
+    case $abi in H) scale=1000000 ;; P) scale=1500000 ;; *) scale=100 ;; esac
+    printf '# '
+    for event in $events; do printf '%20s ' "p/$event"; done
+    printf '\n  '
+    for event in $events; do printf '%20d ' $((${#event} * scale)); done
+}
+
+# Kills the server's process for this connection, as a panic would end it.
+drop_connection_if_due() {
+    [ "$(grep -c '^pmcstat' "$board/calls")" = "$drop_at" ] || return 0
+    pid=$$
+    while read -r _ name _ parent _ <"/proc/$pid/stat" && [ "$parent" -gt 1 ]; do
+        case $name in "(sshd"*) kill -KILL "$pid" && exec sleep 600 ;; esac
+        pid=$parent
+    done
+}
+
+# Objects hold their flags. A program is a ready-made Morello-shaped file, with those on its end.
+cc() {
+    output='' previous='' abi=hybrid
+    for word; do
+        case $previous in -o) output=$word ;; -MF) : >"$word" ;; esac
+        case $word in
+        --version) echo "clang version 17.0.0 (stand-in $compiler_build)" && return ;;
+        -dumpmachine) echo aarch64-unknown-freebsd13 && return ;;
+        -mabi=purecap) abi=purecap ;;
+        -mabi=purecap-benchmark) abi=benchmark ;;
+        esac
+        previous=$word
+    done
+    case " $* " in
+    *" -E "*" - ") exec clang-19 -E -w -I. -I../.. -Ibuild -Ivariants/cheri - ;;
+    *" -E "*) ;;
+    *" -c "*)
+        [ "$compiler" != broken ] || { echo 'gc.c:1:1: error: stand-in fault' >&2 && return 1; }
+        echo "$*" >"$output"
+        ;;
+    *)
+        [ "$compiler" != deaf ] || abi=hybrid
+        { cat "$shared/$abi" && echo && cat build/py/gc.o; } >"$output"
+        ;;
+    esac
+}
