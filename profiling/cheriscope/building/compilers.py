@@ -65,7 +65,9 @@ def native_compiler() -> Compiler:
     found = shutil.which(_CLANG) or shutil.which("cc")
     if not found:
         raise RunError("no C compiler is installed; see `cheriscope doctor`")
-    return Compiler((found,), version="", identity="")
+    # These tools are built from unpatched source, and CheriBSD's cc defaults to purecap.
+    flags = ("-march=morello", "-mabi=aapcs") if platform.processor() == "aarch64c" else ()
+    return Compiler((found,), version="", identity="", flags=flags)
 
 
 def purecap_cc() -> Path:

@@ -47,7 +47,7 @@ def run_logged(
                 stderr=subprocess.STDOUT,
                 encoding="utf-8",
                 errors="replace",
-                start_new_session=True,
+                process_group=0,
             )
         except FileNotFoundError as error:
             raise RunError(f"{what} needs {words[0]}; see `cheriscope doctor`") from error

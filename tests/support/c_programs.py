@@ -1,0 +1,41 @@
+"""Compiles and runs small C programs."""
+
+import functools
+import subprocess
+
+from support.commands import cheriscope
+
+SIGPROT = 34
+
+
+@functools.cache
+def purecap_cc():
+    """`cheriscope cc` only hands over to this, so most tests spare themselves Python's start-up."""
+    return cheriscope("cc", "--path").stdout.strip()
+
+
+def execute(*command, **options):
+    words = [str(word) for word in command]
+    return subprocess.run(
+        words, capture_output=True, text=True, timeout=300, check=False, **options
+    )
+
+
+def source_file(folder, text, name="program.c"):
+    (folder / name).write_text(text)
+    return folder / name
+
+
+def build(folder, source, *flags, compiler=None):
+    """The executable made from a file, or from the text of one."""
+    path = source_file(folder, source) if isinstance(source, str) else source
+    program = folder / "program"
+    result = execute(compiler or purecap_cc(), *flags, path, "-o", program)
+    assert (result.returncode, result.stderr) == (0, "")
+    return program
+
+
+def output_of(folder, source, *flags):
+    result = execute(build(folder, source, *flags))
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout

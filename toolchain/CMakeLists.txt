@@ -1,0 +1,77 @@
+# Builds purecap-cc, its headers and its run times into BUILD/toolchain, which can be moved.
+cmake_minimum_required(VERSION 3.18)
+project(purecap-cc C CXX ASM)
+
+get_filename_component(LLVM_TOOLS "${CMAKE_C_COMPILER}" DIRECTORY)
+get_filename_component(LLVM_ROOT "${LLVM_TOOLS}" DIRECTORY)
+set(PYTHON python3 CACHE STRING "Runs imports/generate.py")
+set(HOME_FOLDER "${CMAKE_BINARY_DIR}/toolchain")
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "${HOME_FOLDER}/lib")
+set(CMAKE_STATIC_LIBRARY_PREFIX_C "")
+set(CMAKE_STATIC_LIBRARY_PREFIX_ASM "")
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(WARNINGS -Wall -Wextra -Wno-unused-parameter)
+add_compile_definitions(LLVM_TOOLS="${LLVM_TOOLS}")
+
+# The compiler. Nearly all of its build is the parsing of LLVM's headers, so it is compiled as two
+# units. Nearly all of its run time is in LLVM's libraries, so it is not optimised.
+file(GLOB CLANG_SIDE driver/*.cpp frontend/*.cpp)
+file(GLOB_RECURSE LLVM_SIDE lowering/*.cpp)
+add_executable(purecap-cc ${CLANG_SIDE} ${LLVM_SIDE})
+set_source_files_properties(${CLANG_SIDE} PROPERTIES UNITY_GROUP clang)
+set_source_files_properties(${LLVM_SIDE} PROPERTIES UNITY_GROUP llvm)
+set_target_properties(purecap-cc PROPERTIES
+    CXX_STANDARD 17 UNITY_BUILD ON UNITY_BUILD_MODE GROUP
+    RUNTIME_OUTPUT_DIRECTORY "${HOME_FOLDER}/bin")
+target_include_directories(purecap-cc PRIVATE .)
+target_include_directories(purecap-cc SYSTEM PRIVATE "${LLVM_ROOT}/include")
+target_compile_options(purecap-cc PRIVATE ${WARNINGS} -fno-exceptions)
+target_link_options(purecap-cc PRIVATE -fuse-ld=lld)
+target_link_libraries(purecap-cc "${LLVM_ROOT}/lib/libclang-cpp.so" "${LLVM_ROOT}/lib/libLLVM.so")
+file(COPY include DESTINATION "${HOME_FOLDER}")
+
+add_custom_command(
+    OUTPUT gates.c trampolines.S
+    COMMAND "${PYTHON}" "${CMAKE_SOURCE_DIR}/imports/generate.py"
+            "${CMAKE_SOURCE_DIR}/imports/table.txt" . "${HOME_FOLDER}/lib"
+    DEPENDS imports/generate.py imports/table.txt
+    VERBATIM)
+add_custom_target(generated DEPENDS gates.c trampolines.S)
+
+# The parts of the run times that have the host's own ABI.
+set(RUNTIME_FLAGS ${WARNINGS} -O2 -fPIE -gdwarf-4 -fno-omit-frame-pointer -ffunction-sections
+    -fdata-sections -fdebug-compilation-dir=. "-ffile-prefix-map=${CMAKE_SOURCE_DIR}=purecap-cc"
+    "-ffile-prefix-map=${CMAKE_BINARY_DIR}=purecap-cc"
+    -D_GNU_SOURCE "-I${CMAKE_SOURCE_DIR}/runtime")
+file(GLOB CHECKED_RUNTIME runtime/checked/*.c runtime/checked/*.S)
+add_library(checked-runtime ${CHECKED_RUNTIME})
+add_library(c18n-runtime runtime/c18n/stacks.c "${CMAKE_BINARY_DIR}/trampolines.S")
+add_library(layout-runtime runtime/layout/stacks.c)
+foreach(runtime checked-runtime c18n-runtime layout-runtime)
+    target_sources(${runtime} PRIVATE runtime/complex.c)
+    target_compile_options(${runtime} PRIVATE ${RUNTIME_FLAGS})
+    add_dependencies(${runtime} generated)
+endforeach()
+
+# The parts that have the program's ABI, and so are compiled by purecap-cc itself.
+function(add_adapters lowering flags)
+    foreach(source ${ARGN})
+        get_filename_component(name "${source}" NAME_WE)
+        set(object "${lowering}-${name}.o")
+        add_custom_command(
+            OUTPUT "${object}"
+            COMMAND purecap-cc ${flags} ${RUNTIME_FLAGS} -std=gnu17 -fno-builtin
+                    -Wno-deprecated-non-prototype -c "${source}" -o "${object}"
+            DEPENDS purecap-cc generated "${source}" runtime/adapters/boundary.h
+            VERBATIM)
+        list(APPEND objects "${object}")
+    endforeach()
+    add_library(${lowering}-adapters ${objects})
+    set_target_properties(${lowering}-adapters PROPERTIES LINKER_LANGUAGE C)
+    add_dependencies(${lowering}-adapters generated)
+endfunction()
+
+file(GLOB ADAPTERS runtime/adapters/*.c)
+file(GLOB GATES runtime/gates/*.c)
+add_adapters(layout "" ${ADAPTERS})
+add_adapters(checked --checked ${ADAPTERS} ${GATES} "${CMAKE_BINARY_DIR}/gates.c")

@@ -1,0 +1,158 @@
+// purecap-cc: clang's own driver plans the jobs; we do the compiling and the linking.
+
+#include "driver/link.h"
+#include "errors.h"
+#include "frontend/compile.h"
+#include "options.h"
+
+#include "clang/Basic/Diagnostic.h"
+#include "clang/Basic/DiagnosticOptions.h"
+#include "clang/Driver/Compilation.h"
+#include "clang/Driver/Driver.h"
+#include "clang/Driver/Job.h"
+#include "clang/Driver/Options.h"
+#include "clang/Driver/Tool.h"
+#include "clang/Frontend/CompilerInvocation.h"
+#include "clang/Frontend/TextDiagnosticPrinter.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/InitLLVM.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/StringSaver.h"
+
+#include <sys/wait.h>
+#include <unistd.h>
+
+namespace purecap {
+namespace {
+
+namespace flag = clang::driver::options;
+using llvm::StringRef;
+
+bool takeWarningFlag(StringRef argument, StringRef name, WarningChoice &choice) {
+    if (!argument.consume_back(name))
+        return false;
+    if (argument == "-W" || argument == "-Wno-")
+        choice.enabled = argument == "-W";
+    else if (argument == "-Werror=")
+        choice = {true, WarningChoice::Error::Always};
+    else if (argument == "-Wno-error=")
+        choice.error = WarningChoice::Error::Never;
+    else
+        return false;
+    return true;
+}
+
+bool takeOwnFlag(StringRef argument, Options &options) {
+    if (argument == "--checked")
+        return options.checked = true;
+    if (argument == "--c18n")
+        return options.c18n = true;
+    return takeWarningFlag(argument, "cheri-provenance", options.ambiguousProvenance) ||
+           takeWarningFlag(argument, "cheri-capability-misuse", options.capabilityMisuse);
+}
+
+bool refuseUnsupported(const llvm::opt::ArgList &arguments) {
+    const char *oneProgram = "a program is lowered and linked as one executable";
+    const char *assumesNarrow = "its instrumentation assumes 8-byte pointers";
+    const std::pair<flag::ID, const char *> refusals[] = {
+        {flag::OPT_shared, oneProgram},
+        {flag::OPT_flto_EQ, oneProgram},
+        {flag::OPT_save_temps_EQ, "IR cannot be lowered twice; use -E or -S"},
+        {flag::OPT_fsanitize_EQ, assumesNarrow},
+        {flag::OPT_fprofile_instr_generate, assumesNarrow},
+        {flag::OPT_fprofile_arcs, assumesNarrow},
+        {flag::OPT_coverage, assumesNarrow},
+        {flag::OPT_fopenmp, assumesNarrow},
+        {flag::OPT_fexceptions, "the unwinder does not restore the run time's stacks"},
+    };
+    for (const auto &[option, reason] : refusals) {
+        if (const llvm::opt::Arg *given = arguments.getLastArgNoClaim(option)) {
+            reportError(given->getAsString(arguments) + " is not supported: " + reason);
+            return true;
+        }
+    }
+    return false;
+}
+
+/// LLVM's options are global, so each file is compiled in a process of its own.
+int compileInChild(llvm::ArrayRef<const char *> arguments, const Options &options) {
+    llvm::outs().flush();
+    const pid_t child = fork();
+    if (child == 0) {
+        const bool succeeded = compile(arguments, options);
+        llvm::outs().flush();
+        _exit(succeeded ? 0 : 1);
+    }
+    int status = 0;
+    if (child < 0 || waitpid(child, &status, 0) != child)
+        return 1;
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 1;
+}
+
+int runJob(clang::driver::Compilation &compilation, const clang::driver::Command &job,
+           const Options &options, const std::string &home) {
+    const llvm::ArrayRef<const char *> arguments = job.getArguments();
+    if (!arguments.empty() && StringRef(arguments.front()) == "-cc1")
+        return compileInChild(arguments.drop_front(), options);
+    if (job.getCreator().isLinkJob() && !compilation.getArgs().hasArg(flag::OPT_r))
+        return linkProgram(job, options, home + "/lib") ? 0 : 1;
+    const clang::driver::Command *failed = nullptr;
+    return compilation.ExecuteCommand(job, failed);
+}
+
+int drive(llvm::SmallVectorImpl<const char *> &given) {
+    llvm::BumpPtrAllocator allocator;
+    llvm::StringSaver saver(allocator);
+    const std::string self = llvm::sys::fs::getMainExecutable(given.front(), nullptr);
+    const std::string home = llvm::sys::path::parent_path(llvm::sys::path::parent_path(self)).str();
+    llvm::cl::ExpandResponseFiles(saver, llvm::cl::TokenizeGNUCommandLine, given);
+
+    Options options;
+    const char *stockClang = LLVM_TOOLS "/clang";
+    llvm::SmallVector<const char *> arguments{stockClang, "--start-no-unused-arguments", "-isystem",
+                                              saver.save(home + "/include").data(),
+                                              "--end-no-unused-arguments"};
+    for (const char *argument : llvm::drop_begin(given))
+        if (!takeOwnFlag(argument, options))
+            arguments.push_back(argument);
+    if (options.checked && options.c18n) {
+        reportError("--checked and --c18n cannot be combined");
+        return 1;
+    }
+    arguments.append({"--start-no-unused-arguments", "-fuse-ld=lld", "--end-no-unused-arguments"});
+
+    const llvm::IntrusiveRefCntPtr<clang::DiagnosticOptions> diagnosticOptions =
+        clang::CreateAndPopulateDiagOpts(arguments);
+    clang::TextDiagnosticPrinter printer(llvm::errs(), diagnosticOptions.get());
+    printer.setPrefix("purecap-cc");
+    clang::DiagnosticsEngine diagnostics(new clang::DiagnosticIDs, diagnosticOptions, &printer,
+                                         /*ShouldOwnClient=*/false);
+    clang::driver::Driver driver(arguments.front(), "x86_64-pc-linux-gnu", diagnostics);
+    const std::unique_ptr<clang::driver::Compilation> compilation(
+        driver.BuildCompilation(arguments));
+    if (!compilation || diagnostics.hasErrorOccurred() || refuseUnsupported(compilation->getArgs()))
+        return 1;
+    if (compilation->getArgs().hasArg(flag::OPT__HASH_HASH_HASH)) {
+        compilation->getJobs().Print(llvm::errs(), "\n", /*Quote=*/true);
+        return 0;
+    }
+    for (const clang::driver::Command &job : compilation->getJobs()) {
+        if (const int status = runJob(*compilation, job, options, home)) {
+            const auto *action = llvm::cast<clang::driver::JobAction>(&job.getSource());
+            compilation->CleanupFileMap(compilation->getResultFiles(), action);
+            return status;
+        }
+    }
+    return 0;
+}
+
+} // namespace
+} // namespace purecap
+
+int main(int argc, const char **argv) {
+    const llvm::InitLLVM crashHandlers(argc, argv);
+    llvm::setBugReportMsg("purecap-cc crashed. Please report it, with the file that caused it.\n");
+    llvm::SmallVector<const char *> arguments(argv, argv + argc);
+    return purecap::drive(arguments);
+}

@@ -1,0 +1,182 @@
+#include "frontend/compile.h"
+
+#include "errors.h"
+#include "frontend/source_checks.h"
+#include "frontend/wide_target.h"
+#include "lowering/lowering.h"
+
+#include "clang/CodeGen/BackendUtil.h"
+#include "clang/CodeGen/CodeGenAction.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Frontend/MultiplexConsumer.h"
+#include "clang/FrontendTool/Utils.h"
+#include "clang/Lex/PreprocessorOptions.h"
+#include "llvm/IR/LLVMContext.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/CommandLine.h"
+#include "llvm/Support/TargetSelect.h"
+
+namespace purecap {
+namespace {
+
+namespace frontend = clang::frontend;
+
+class CheckAndEmitAction : public clang::EmitLLVMOnlyAction {
+public:
+    CheckAndEmitAction(llvm::LLVMContext &context, const Options &options)
+        : EmitLLVMOnlyAction(&context), options(options) {}
+
+protected:
+    std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance &compiler,
+                                                          llvm::StringRef file) override {
+        std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
+        consumers.push_back(createSourceChecks(compiler, options));
+        consumers.push_back(EmitLLVMOnlyAction::CreateASTConsumer(compiler, file));
+        return std::make_unique<clang::MultiplexConsumer>(std::move(consumers));
+    }
+
+private:
+    Options options;
+};
+
+void definePlatform(clang::CompilerInvocation &invocation, const Options &options) {
+    clang::PreprocessorOptions &preprocessor = invocation.getPreprocessorOpts();
+    // Real 128-bit integers are not available, and fortified calls are not listed imports.
+    for (const char *name : {"__SIZEOF_INT128__", "__INTPTR_TYPE__", "__UINTPTR_TYPE__",
+                             "__NO_INLINE__", "_FORTIFY_SOURCE"})
+        preprocessor.addMacroUndef(name);
+    // The last keeps glibc's inline functions, which look inside a FILE, out of the program.
+    for (const char *definition :
+         {"__INTPTR_TYPE__=__intcap_t", "__UINTPTR_TYPE__=__uintcap_t", "__SIZEOF_INTCAP__=16",
+          "__PTRADDR_TYPE__=unsigned long", "__PURECAP_CC__=1", "__NO_INLINE__=1"})
+        preprocessor.addMacroDef(definition);
+    if (options.checked) {
+        for (const char *definition : {"__CHERI__=1", "__CHERI_PURE_CAPABILITY__=2",
+                                       "__CHERI_CAPABILITY_WIDTH__=128", "__capability="})
+            preprocessor.addMacroDef(definition);
+    } else {
+        preprocessor.addMacroDef("__PURECAP_CC_LAYOUT__=1");
+    }
+    // These compare sizes, and an address fits in a long although a pointer is larger.
+    for (const char *warning : {"no-pointer-to-int-cast", "no-int-to-pointer-cast"})
+        invocation.getDiagnosticOpts().Warnings.emplace_back(warning);
+
+    clang::CodeGenOptions &codegen = invocation.getCodeGenOpts();
+    codegen.DiscardValueNames = false; // The lowering knows a bit-field's storage by its name.
+    if (options.checked) {
+        // A fault's report names source lines, and walks the frame pointers.
+        codegen.setFramePointer(clang::CodeGenOptions::FramePointerKind::All);
+        if (codegen.getDebugInfo() < llvm::codegenoptions::DebugLineTablesOnly) {
+            codegen.setDebugInfo(llvm::codegenoptions::DebugLineTablesOnly);
+            codegen.DwarfVersion = 4;
+        }
+    }
+}
+
+bool acceptsInput(const clang::CompilerInstance &compiler) {
+    const clang::FrontendInputFile &input = compiler.getFrontendOpts().Inputs.front();
+    const clang::Language language = input.getKind().getLanguage();
+    if (language != clang::Language::C && language != clang::Language::Asm) {
+        reportError(input.getFile() + ": only C can be compiled");
+        return false;
+    }
+    const llvm::Triple &triple = compiler.getTarget().getTriple();
+    if (triple.getArch() != llvm::Triple::x86_64 || !triple.isOSLinux() || triple.isX32()) {
+        reportError("the target must be x86-64 Linux, not " + triple.str());
+        return false;
+    }
+    return true;
+}
+
+/// CompilerInstance::ExecuteAction would create the target again.
+bool runAction(clang::CompilerInstance &compiler, clang::FrontendAction &action) {
+    if (action.BeginSourceFile(compiler, compiler.getFrontendOpts().Inputs.front())) {
+        llvm::consumeError(action.Execute());
+        action.EndSourceFile();
+    }
+    compiler.getDiagnosticClient().finish();
+    return !compiler.getDiagnostics().hasErrorOccurred();
+}
+
+std::optional<clang::BackendAction> backendActionFor(frontend::ActionKind kind) {
+    switch (kind) {
+    case frontend::EmitObj:
+        return clang::Backend_EmitObj;
+    case frontend::EmitAssembly:
+        return clang::Backend_EmitAssembly;
+    case frontend::EmitLLVM:
+        return clang::Backend_EmitLL;
+    case frontend::EmitBC:
+        return clang::Backend_EmitBC;
+    case frontend::ParseSyntaxOnly:
+        return clang::Backend_EmitNothing;
+    default:
+        return std::nullopt;
+    }
+}
+
+bool emit(clang::CompilerInstance &compiler, const clang::TargetInfo &host,
+          clang::BackendAction output, const Options &options) {
+    clang::CodeGenOptions &codegen = compiler.getCodeGenOpts();
+    const bool passesDisabled = codegen.DisableLLVMPasses;
+    codegen.DisableLLVMPasses = true;
+    llvm::LLVMContext context;
+    CheckAndEmitAction action(context, options);
+    if (!runAction(compiler, action))
+        return false;
+    if (output == clang::Backend_EmitNothing)
+        return true;
+    codegen.DisableLLVMPasses = passesDisabled;
+
+    const std::unique_ptr<llvm::Module> module = action.takeModule();
+    lowerModule(*module, {options.checked, codegen.OptimizationLevel, codegen.OptimizeSize});
+    module->setTargetTriple(host.getTriple().str());
+    module->setDataLayout(host.getDataLayoutString());
+    module->appendModuleInlineAsm(std::string(".pushsection ") + MarkerSection +
+                                  options.lowering() + "\n.popsection");
+    verifyLowered(*module);
+
+    const bool binary = output == clang::Backend_EmitObj || output == clang::Backend_EmitBC;
+    std::unique_ptr<llvm::raw_pwrite_stream> file = compiler.createDefaultOutputFile(binary);
+    if (!file)
+        return false;
+    clang::EmitBackendOutput(compiler.getDiagnostics(), compiler.getHeaderSearchOpts(), codegen,
+                             compiler.getTargetOpts(), compiler.getLangOpts(),
+                             host.getDataLayoutString(), module.get(), output,
+                             &compiler.getVirtualFileSystem(), std::move(file));
+    const bool failed = compiler.getDiagnostics().hasErrorOccurred();
+    compiler.clearOutputFiles(/*EraseFiles=*/failed);
+    return !failed;
+}
+
+} // namespace
+
+bool compile(llvm::ArrayRef<const char *> arguments, const Options &options) {
+    llvm::InitializeNativeTarget();
+    llvm::InitializeNativeTargetAsmPrinter();
+    llvm::InitializeNativeTargetAsmParser();
+
+    clang::CompilerInstance compiler;
+    compiler.createDiagnostics();
+    if (!clang::CompilerInvocation::CreateFromArgs(compiler.getInvocation(), arguments,
+                                                   compiler.getDiagnostics()))
+        return false;
+    definePlatform(compiler.getInvocation(), options);
+    compiler.createDiagnostics();
+    if (!compiler.createTarget() || !acceptsInput(compiler))
+        return false;
+    const llvm::IntrusiveRefCntPtr<clang::TargetInfo> host = &compiler.getTarget();
+    compiler.setTarget(new WideTarget(*host));
+
+    std::vector<const char *> llvmArguments{"purecap-cc"};
+    for (const std::string &argument : compiler.getFrontendOpts().LLVMArgs)
+        llvmArguments.push_back(argument.c_str());
+    llvm::cl::ParseCommandLineOptions(static_cast<int>(llvmArguments.size()), llvmArguments.data());
+
+    if (const auto output = backendActionFor(compiler.getFrontendOpts().ProgramAction))
+        return emit(compiler, *host, *output, options);
+    const std::unique_ptr<clang::FrontendAction> action = clang::CreateFrontendAction(compiler);
+    return action && runAction(compiler, *action);
+}
+
+} // namespace purecap

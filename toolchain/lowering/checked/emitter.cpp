@@ -1,0 +1,206 @@
+#include "lowering/checked/emitter.h"
+
+#include "llvm/IR/MDBuilder.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+
+namespace purecap {
+
+using namespace llvm;
+
+namespace {
+
+MDNode *aliasKind(LLVMContext &context, StringRef name) {
+    MDBuilder builder(context);
+    MDNode *type = builder.createTBAAScalarTypeNode(name, builder.createTBAARoot("purecap"));
+    return builder.createTBAAStructTagNode(type, type, 0);
+}
+
+} // namespace
+
+Emitter::Emitter(Module &module)
+    : IRBuilder<>(module.getContext()), module(module),
+      dataKinds{aliasKind(Context, "data"), aliasKind(Context, "spill")},
+      tagKinds{aliasKind(Context, "tag"), aliasKind(Context, "spill's tag")} {}
+
+Capability Emitter::untagged(Value *address) {
+    return {address, getInt64(0), getFalse()};
+}
+
+Capability Emitter::code(Value *address, Value *tag) {
+    return {address, CreateSelect(tag, getInt64(MORELLO_CODE), getInt64(0)), tag};
+}
+
+Capability Emitter::smallObject(Value *address, uint64_t size, uint64_t permissions) {
+    Value *top = CreateAnd(CreateAdd(address, getInt64(size)), MORELLO_TOP_MASK);
+    Value *bounds =
+        CreateOr(CreateShl(top, MORELLO_TOP_SHIFT), CreateAnd(address, MORELLO_BOTTOM_MASK));
+    return {address, CreateOr(bounds, permissions | MORELLO_SMALL), getTrue()};
+}
+
+/// An address below the base gives 0xc000 or more, which is beyond any small length.
+Value *Emitter::offsetInSmallBounds(const Capability &capability) {
+    return CreateAnd(CreateSub(capability.address, capability.metadata), MORELLO_BOTTOM_MASK);
+}
+
+Value *Emitter::usuallyOr(Value *isUsual, Value *usual, StringRef name,
+                          function_ref<SmallVector<Value *>()> arguments) {
+    Instruction *next = &*GetInsertPoint();
+    const DebugLoc location = getCurrentDebugLocation();
+    BasicBlock *before = GetInsertBlock();
+    Instruction *rare = SplitBlockAndInsertIfElse(isUsual, next, /*Unreachable=*/false,
+                                                  MDBuilder(Context).createLikelyBranchWeights());
+    SetInsertPoint(rare);
+    SetCurrentDebugLocation(location);
+    CallInst *call = callRuntime(name, usual->getType(), arguments());
+    // The rare path must not cost the usual one its registers, nor be merged with another line's.
+    call->setCallingConv(CallingConv::PreserveMost);
+    call->getCalledFunction()->setCallingConv(CallingConv::PreserveMost);
+    call->addFnAttr(Attribute::NoMerge);
+    call->setOnlyAccessesInaccessibleMemory();
+
+    SetInsertPoint(next);
+    SetCurrentDebugLocation(location);
+    PHINode *result = CreatePHI(usual->getType(), 2);
+    result->addIncoming(usual, before);
+    result->addIncoming(call, rare->getParent());
+    return result;
+}
+
+Value *Emitter::tagAfterMove(const Capability &from, Value *offset) {
+    if (from.tag == getFalse())
+        return from.tag;
+    // From within 32 KiB above a small base to within that again is always representable.
+    Value *position = offsetInSmallBounds(from);
+    Value *stays = CreateICmpULT(CreateOr(position, CreateAdd(position, offset)), getInt64(0x8000));
+    Value *isSmall = CreateICmpEQ(CreateAnd(from.metadata, MORELLO_SMALL | MORELLO_TYPE_MASK),
+                                  getInt64(MORELLO_SMALL));
+    Value *keepsTag = CreateOr(CreateAnd(stays, isSmall), CreateNot(from.tag));
+    return usuallyOr(keepsTag, from.tag, "__checked_can_move", [&] {
+        return SmallVector<Value *>{from.address, from.metadata, CreateAdd(from.address, offset)};
+    });
+}
+
+Location Emitter::check(const Capability &base, Value *offset, uint64_t size, checked_access access,
+                        const Capability *stored) {
+    const bool reads = access == ACCESS_LOAD || access == ACCESS_LOAD_CAPABILITY;
+    const bool mustAlign = access == ACCESS_LOAD_CAPABILITY || stored;
+    const auto *constant = dyn_cast<ConstantInt>(offset);
+    Value *address = CreateAdd(base.address, offset);
+
+    // All but the last comparison depend on the base alone, so LLVM shares them between accesses.
+    const uint64_t wanted = (reads ? MORELLO_READING : MORELLO_WRITING) | MORELLO_SMALL;
+    Value *wrong = CreateXor(CreateAnd(base.metadata, wanted | MORELLO_TYPE_MASK), wanted);
+    wrong = CreateOr(wrong, CreateLShr(base.address, MORELLO_FLAGS_SHIFT));
+    if (mustAlign) {
+        const bool alignsWithBase = constant && constant->getZExtValue() % GRANULE_BYTES == 0;
+        wrong =
+            CreateOr(wrong, CreateAnd(alignsWithBase ? base.address : address, GRANULE_BYTES - 1));
+    }
+    Value *length = CreateAnd(
+        CreateSub(CreateLShr(base.metadata, MORELLO_TOP_SHIFT), base.metadata), MORELLO_TOP_MASK);
+    Value *position = offsetInSmallBounds(base);
+    Value *room = CreateSub(length, position);
+    Value *isUsual = CreateAnd(base.tag, CreateIsNull(wrong));
+    if (constant && constant->getValue().ult(MORELLO_SMALL_LIMIT)) {
+        isUsual =
+            CreateAnd(isUsual, CreateICmpSGE(room, getInt64(constant->getZExtValue() + size)));
+    } else {
+        // No term may be negative.
+        Value *start = CreateAdd(position, offset);
+        Value *left = CreateSub(CreateSub(length, getInt64(size)), start);
+        isUsual = CreateAnd(isUsual, CreateIsNotNeg(CreateOr({room, start, left})));
+    }
+
+    Value *checked = usuallyOr(isUsual, address, "__checked_access", [&] {
+        Value *kind = getInt32(access);
+        if (stored) {
+            Value *isGlobal = CreateIsNotNull(CreateAnd(stored->metadata, MORELLO_GLOBAL));
+            Value *ifTagged = CreateSelect(isGlobal, getInt32(ACCESS_STORE_CAPABILITY),
+                                           getInt32(ACCESS_STORE_LOCAL_CAPABILITY));
+            kind = CreateSelect(stored->tag, ifTagged, getInt32(ACCESS_STORE_UNTAGGED));
+        }
+        return SmallVector<Value *>{base.address, base.metadata,  base.tag,
+                                    address,      getInt64(size), kind};
+    });
+    if (access == ACCESS_LOAD_CAPABILITY) {
+        // That call may copy the capability, so earlier stores to it must have happened.
+        cast<CallInst>(cast<PHINode>(checked)->getIncomingValue(1))
+            ->setMemoryEffects(MemoryEffects::unknown());
+    }
+    return unchecked(CreateIntToPtr(checked, getPtrTy()), mustAlign ? 1 : size);
+}
+
+Location Emitter::unchecked(Value *data, uint64_t size) {
+    Value *address = CreatePtrToInt(data, getInt64Ty());
+    Value *lastTag = size > 1 ? tagOf(CreateAdd(address, getInt64(size - 1))) : nullptr;
+    return {data, tagOf(address), lastTag, false};
+}
+
+Value *Emitter::checkBranch(const Capability &target) {
+    Value *isUsual = CreateAnd(target.tag, CreateICmpEQ(target.metadata, getInt64(MORELLO_CODE)));
+    return usuallyOr(isUsual, target.address, "__checked_access", [&] {
+        return SmallVector<Value *>{target.address, target.metadata, target.tag,
+                                    target.address, getInt64(1),     getInt32(ACCESS_BRANCH)};
+    });
+}
+
+Capability Emitter::loadCapability(const Location &from, bool isVolatile) {
+    const auto load = [&](Type *type, Value *pointer, MDNode *kind) {
+        LoadInst *part = CreateLoad(type, pointer, isVolatile);
+        part->setMetadata(LLVMContext::MD_tbaa, kind);
+        return part;
+    };
+    Value *upperHalf = CreateConstGEP1_64(getInt64Ty(), from.data, 1);
+    return {load(getInt64Ty(), from.data, dataKinds[from.isSpill]),
+            load(getInt64Ty(), upperHalf, dataKinds[from.isSpill]),
+            CreateIsNotNull(load(getInt8Ty(), from.tag, tagKinds[from.isSpill]))};
+}
+
+void Emitter::storeCapability(const Capability &value, const Location &to, bool isVolatile) {
+    const auto store = [&](Value *part, Value *pointer, MDNode *kind) {
+        CreateStore(part, pointer, isVolatile)->setMetadata(LLVMContext::MD_tbaa, kind);
+    };
+    store(value.address, to.data, dataKinds[to.isSpill]);
+    store(value.metadata, CreateConstGEP1_64(getInt64Ty(), to.data, 1), dataKinds[to.isSpill]);
+    store(CreateZExt(value.tag, getInt8Ty()), to.tag, tagKinds[to.isSpill]);
+}
+
+void Emitter::clearTags(const Location &written, uint64_t size) {
+    const auto clear = [this](Value *tag) {
+        CreateStore(getInt8(0), tag)->setMetadata(LLVMContext::MD_tbaa, tagKinds[0]);
+    };
+    for (uint64_t granule = 0; granule * GRANULE_BYTES < size; ++granule)
+        clear(CreateConstGEP1_64(getInt8Ty(), written.tag, granule));
+    if (written.lastTag)
+        clear(written.lastTag);
+}
+
+void Emitter::markAsData(Instruction &access) const {
+    access.setMetadata(LLVMContext::MD_tbaa, dataKinds[0]);
+}
+
+Value *Emitter::tagOf(Value *address) {
+    return CreateIntToPtr(CreateAdd(CreateLShr(address, GRANULE_SHIFT), getInt64(TAGS_START)),
+                          getPtrTy());
+}
+
+Constant *Emitter::runtimeVariable(StringRef name) {
+    auto *variable = cast<GlobalVariable>(module.getOrInsertGlobal(name, getInt64Ty()));
+    variable->setDSOLocal(true);
+    return variable;
+}
+
+CallInst *Emitter::callRuntime(StringRef name, Type *result, ArrayRef<Value *> arguments) {
+    SmallVector<Type *> types;
+    for (const Value *argument : arguments)
+        types.push_back(argument->getType());
+    CallInst *call = CreateCall(
+        module.getOrInsertFunction(name, FunctionType::get(result, types, false)), arguments);
+    for (const auto [index, type] : enumerate(types))
+        if (type->isIntegerTy(1))
+            call->addParamAttr(index, Attribute::ZExt);
+    call->setDoesNotThrow();
+    return call;
+}
+
+} // namespace purecap

@@ -1,0 +1,73 @@
+#ifndef PURECAP_LOWERING_CHECKED_EMITTER_H
+#define PURECAP_LOWERING_CHECKED_EMITTER_H
+
+#include "lowering/checked/steps.h"
+
+#include <array>
+
+namespace purecap {
+
+struct Capability {
+    llvm::Value *address;
+    llvm::Value *metadata;
+    llvm::Value *tag;
+
+    [[nodiscard]] std::array<llvm::Value *, 3> parts() const { return {address, metadata, tag}; }
+};
+
+/// Memory that has passed its check.
+struct Location {
+    llvm::Value *data;
+    /// The tag of its first byte.
+    llvm::Value *tag;
+    /// The tag of its last byte, where that may be another.
+    llvm::Value *lastTag;
+    /// Nothing but a call touches a spill slot behind its function's back.
+    bool isSpill;
+};
+
+/// Emits the operations on capabilities. Each has an inline path for bounds under 16 KiB with the
+/// usual permissions, and calls the run time for every other case, faults included.
+class Emitter : public llvm::IRBuilder<> {
+public:
+    explicit Emitter(llvm::Module &module);
+
+    Capability untagged(llvm::Value *address);
+    Capability code(llvm::Value *address, llvm::Value *tag);
+    /// For an object that is known to be under 16 KiB.
+    Capability smallObject(llvm::Value *address, uint64_t size, uint64_t permissions);
+    /// The tag after adding `offset` to the address.
+    llvm::Value *tagAfterMove(const Capability &from, llvm::Value *offset);
+
+    /// Checks an access at `offset` from `base`. `stored` is the capability being stored, if any.
+    Location check(const Capability &base, llvm::Value *offset, uint64_t size,
+                   checked_access access, const Capability *stored = nullptr);
+    Location unchecked(llvm::Value *data, uint64_t size);
+    /// The address to jump to.
+    llvm::Value *checkBranch(const Capability &target);
+
+    Capability loadCapability(const Location &from, bool isVolatile);
+    void storeCapability(const Capability &value, const Location &to, bool isVolatile);
+    void clearTags(const Location &written, uint64_t size);
+    void markAsData(llvm::Instruction &access) const;
+
+    llvm::Value *tagOf(llvm::Value *address);
+    llvm::Constant *runtimeVariable(llvm::StringRef name);
+    llvm::CallInst *callRuntime(llvm::StringRef name, llvm::Type *result,
+                                llvm::ArrayRef<llvm::Value *> arguments);
+
+private:
+    llvm::Value *offsetInSmallBounds(const Capability &capability);
+    /// `usual` if `isUsual` holds, and otherwise the result of the run time's function `name`.
+    llvm::Value *usuallyOr(llvm::Value *isUsual, llvm::Value *usual, llvm::StringRef name,
+                           llvm::function_ref<llvm::SmallVector<llvm::Value *>()> arguments);
+
+    llvm::Module &module;
+    /// Type-based alias information, indexed by Location::isSpill.
+    std::array<llvm::MDNode *, 2> dataKinds;
+    std::array<llvm::MDNode *, 2> tagKinds;
+};
+
+} // namespace purecap
+
+#endif

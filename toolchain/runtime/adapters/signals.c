@@ -1,0 +1,84 @@
+// struct sigaction and siginfo_t hold pointers, so handlers are called through ours.
+
+#include "adapters/boundary.h"
+
+#include <errno.h>
+#include <signal.h>
+
+struct library_sigaction {
+    narrow handler;
+    sigset_t mask;
+    int flags;
+    narrow restorer;
+};
+
+// The library's siginfo_t has si_value here, and agrees with ours about every field before it.
+#define LIBRARY_VALUE_OFFSET 24
+#define LIBRARY_SIGINFO_BYTES 128
+
+static struct sigaction installed[NSIG];
+
+void __purecap_deliver_signal(int number, narrow given) {
+    const struct sigaction action = installed[number];
+    if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN)
+        return; // The handler was removed while the signal was deferred.
+    if (!(action.sa_flags & SA_SIGINFO)) {
+        action.sa_handler(number);
+        return;
+    }
+    const char *original = wide(given, LIBRARY_SIGINFO_BYTES);
+    siginfo_t information = {0};
+    __builtin_memcpy(&information, original, LIBRARY_VALUE_OFFSET + sizeof(int));
+    if (information.si_code < 0)
+        __builtin_memcpy(&information.si_value, original + LIBRARY_VALUE_OFFSET, sizeof(narrow));
+    action.sa_sigaction(number, &information, NULL);
+}
+
+#ifdef __CHERI_PURE_CAPABILITY__
+#define SIGNAL_ENTRY __checked_signal_entry()
+#else
+#define SIGNAL_ENTRY NARROW(__purecap_deliver_signal)
+#endif
+
+int __purecap_sigaction(int number, const struct sigaction *action, struct sigaction *previous) {
+    if (number <= 0 || number >= NSIG) {
+        ERRNO = EINVAL;
+        return -1;
+    }
+    const struct sigaction before = installed[number];
+    struct library_sigaction wanted = {0};
+    struct library_sigaction replaced = {0};
+    if (action) {
+        wanted = (struct library_sigaction){NARROW(action->sa_handler), action->sa_mask,
+                                            action->sa_flags, 0};
+        if (action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN) {
+            installed[number] = *action;
+            wanted.handler = SIGNAL_ENTRY;
+            wanted.flags |= SA_SIGINFO;
+        }
+    }
+    if (LIBRARY(int, sigaction, number, action ? NARROW(&wanted) : 0, NARROW(&replaced)))
+        return -1;
+    if (previous && replaced.handler == SIGNAL_ENTRY)
+        *previous = before;
+    else if (previous)
+        *previous = (struct sigaction){.sa_handler = (sighandler_t)(uintptr_t)replaced.handler,
+                                       .sa_mask = replaced.mask,
+                                       .sa_flags = replaced.flags};
+    return 0;
+}
+
+static sighandler_t install(int number, sighandler_t handler, int flags) {
+    const struct sigaction action = {.sa_handler = handler, .sa_flags = flags};
+    struct sigaction previous;
+    return __purecap_sigaction(number, &action, &previous) ? SIG_ERR : previous.sa_handler;
+}
+
+sighandler_t __purecap_signal(int number, sighandler_t handler) {
+    return install(number, handler, SA_RESTART);
+}
+
+// What `signal` means in strict ISO C.
+sighandler_t __purecap___sysv_signal(int number, sighandler_t handler) {
+    return install(number, handler, (int)(SA_RESETHAND | SA_NODEFER));
+}

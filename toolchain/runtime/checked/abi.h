@@ -1,0 +1,42 @@
+// What the checked lowering and its run time agree on.
+//
+// A capability is passed as three arguments: address, metadata and tag. A function with no pointer
+// among its parameters or as its result therefore has the host's own calling convention.
+#ifndef PURECAP_CHECKED_ABI_H
+#define PURECAP_CHECKED_ABI_H
+
+#include "morello.h"
+
+// Each 16 bytes of memory have one byte for their tag, at TAGS_START + address / 16.
+#define TAGS_START 0x7fff8000
+#define GRANULE_SHIFT 4
+#define GRANULE_BYTES 16
+
+enum checked_access {
+    ACCESS_LOAD,
+    ACCESS_STORE,
+    ACCESS_LOAD_CAPABILITY,
+    // A stored capability needs more permissions if it is tagged, and more again if it is local.
+    ACCESS_STORE_UNTAGGED,
+    ACCESS_STORE_CAPABILITY,
+    ACCESS_STORE_LOCAL_CAPABILITY,
+    ACCESS_BRANCH,
+    ACCESS_FREE,
+};
+
+// A global variable. The start-up code encodes its bounds into *metadata.
+struct checked_object {
+    uint64_t address;
+    uint64_t size;
+    uint64_t permissions;
+    uint64_t *metadata;
+};
+
+// A capability in a global's initial value, whose address is already in place.
+struct checked_relocation {
+    uint64_t *slot;
+    uint64_t target;
+    const uint64_t *metadata; // Null for code.
+};
+
+#endif

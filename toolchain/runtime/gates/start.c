@@ -1,0 +1,34 @@
+// The program's entry, and the library's variables.
+
+#include "adapters/boundary.h"
+
+int __checked_main(int count, char **arguments, char **environment);
+int enter_program(int count, narrow arguments, narrow environment) __asm__("main");
+
+int enter_program(int count, narrow arguments, narrow environment) {
+    return __checked_main(count, __purecap_widen_vector(arguments),
+                          __purecap_widen_vector(environment));
+}
+
+void *__purecap_stdin;
+void *__purecap_stdout;
+void *__purecap_stderr;
+
+// Before any constructor of the program's.
+__attribute__((constructor(101))) static void open_standard_streams(void) {
+    __purecap_stdin = wide(STANDARD_STREAM(stdin), HANDLE_BYTES);
+    __purecap_stdout = wide(STANDARD_STREAM(stdout), HANDLE_BYTES);
+    __purecap_stderr = wide(STANDARD_STREAM(stderr), HANDLE_BYTES);
+}
+
+// The tables of <ctype.h> can be indexed by any char, signed or not, and by EOF.
+#define CHARACTER_TABLE(name, type) \
+    const type **__purecap_##name(void) { \
+        static _Thread_local const type *table; \
+        const narrow zero = *(narrow *)wide(LIBRARY(narrow, name), sizeof(narrow)); \
+        table = (const type *)wide(zero - 128 * sizeof(type), 384 * sizeof(type)) + 128; \
+        return &table; \
+    }
+CHARACTER_TABLE(__ctype_b_loc, unsigned short)
+CHARACTER_TABLE(__ctype_tolower_loc, int)
+CHARACTER_TABLE(__ctype_toupper_loc, int)

@@ -1,0 +1,5 @@
+#include "../../include/purecap/stacks.h"
+
+void purecap_visit_stacks(void *bottom, void *top, void (*visit)(char *start, char *end)) {
+    visit(bottom, top);
+}
