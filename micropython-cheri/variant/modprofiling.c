@@ -1,4 +1,5 @@
-// The `_profiling` module: phase markers and a clock for a profiler, and the settings of this build.
+// The `_profiling` module: phase markers and a clock for a profiler, and the settings of this
+// build.
 
 #include <time.h>
 

@@ -22,6 +22,9 @@
 void cheriscope_phase_mark(void);
 #define MICROPY_UNIX_PHASE_HOOK() cheriscope_phase_mark()
 
+void mp_stress_init(void);
+#define MICROPY_PORT_INIT_FUNC mp_stress_init()
+
 #ifdef __PURECAP_CC_LAYOUT__
 void mp_layout_collect_stack(void *bottom, void *top);
 #define MICROPY_GC_COLLECT_STACK mp_layout_collect_stack

@@ -20,6 +20,12 @@
 #define MICROPY_BYTES_PER_GC_BLOCK (4UL * WORD_BYTES_FROM(BLOCK))
 #endif
 
+// The heap is aligned by rounding its end down to a block.
+#if MICROPY_BYTES_PER_GC_BLOCK < __SIZEOF_POINTER__ || \
+    (MICROPY_BYTES_PER_GC_BLOCK & (MICROPY_BYTES_PER_GC_BLOCK - 1))
+#error "MICROPY_BYTES_PER_GC_BLOCK must be a power of two, and no smaller than a pointer"
+#endif
+
 #ifndef VM_MAX_STATE_ON_STACK
 #define VM_MAX_STATE_ON_STACK (11UL * WORD_BYTES_FROM(FRAME))
 #endif

@@ -4,7 +4,7 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from cheriscope.messages import step
 from cheriscope.model.modes import STAGES, Mode, Stage
 
 # Raise this when a change to this file alters what is built.
-_RECIPE_VERSION = 1
+_RECIPE_VERSION = 2
 _PROGRAM = "micropython"
 _PORT = Path("src/ports/unix")
 _RELEASE_TIME = 1744675200  # The banner's date is the release's, so that builds repeat exactly.
@@ -50,12 +50,11 @@ def build_interpreter(
     *,
     defines: Mapping[str, object] | None = None,
     compiler: Compiler | None = None,
-    patches: Sequence[Path] | None = None,
 ) -> Build:
     """The interpreter, from the cache if it is there. The host's compiler is the default."""
     chosen = compiler or host_compiler(mode)
     c_flags = stage_flags(mode, stage, defines or {})
-    source = patched_source(patches)
+    source = patched_source()
 
     def entry_name(link_flags: tuple[str, ...]) -> str:
         parts = (source.name, chosen.identity, chosen.flags, chosen.make_variables, c_flags)
@@ -63,16 +62,16 @@ def build_interpreter(
 
     def make(folder: Path, link_flags: tuple[str, ...]) -> None:
         cross = _mpy_cross()
-        variables = [f"CFLAGS_EXTRA={' '.join(c_flags)}", f"VARIANT={VARIANT}", "BUILD=build"]
-        with step(f"Building MicroPython ({mode.name}, {stage.name})") as status:
-            run_logged(
-                f"building MicroPython ({mode.name}, {stage.name})",
-                [*_make_command(chosen, link_flags), *variables, "MICROPY_MPYCROSS=./mpy-cross"],
-                _fresh_log(entry_name(link_flags)),
-                cwd=_with_tools(folder / _PORT, chosen, {"mpy-cross": cross}),
-                env=_make_environment(),
-                status=status,
-            )
+        variables = [
+            f"CFLAGS_EXTRA={' '.join(c_flags)}",
+            f"LDFLAGS_EXTRA={' '.join(link_flags)}",
+            f"VARIANT={VARIANT}",
+            "BUILD=build",
+            "MICROPY_MPYCROSS=./mpy-cross",
+        ]
+        _write_script(folder / _PORT / "mpy-cross", [str(cross)])
+        what = f"MicroPython ({mode.name}, {stage.name})"
+        _make(what, entry_name(link_flags), folder / _PORT, chosen, variables)
         (folder / _PORT / "build" / _PROGRAM).rename(folder / _PROGRAM)
 
     def compile_and_link(folder: Path) -> None:
@@ -113,52 +112,34 @@ def _mpy_cross() -> Path:
     def build(folder: Path) -> None:
         tree = folder / "src"
         shutil.copytree(source, tree, ignore=shutil.ignore_patterns("tests"))
-        with step("Building mpy-cross") as status:
-            run_logged(
-                "building mpy-cross",
-                [*_make_command(compiler, ()), "COPT=-O0", "CWARN=-w", "STRIP=", "SIZE=true"],
-                _fresh_log(name),
-                cwd=_with_tools(tree / "mpy-cross", compiler, {}),
-                env=_make_environment(),
-                status=status,
-            )
+        variables = ["COPT=-O0", "CWARN=-w", "STRIP=", "SIZE=true"]
+        _make("mpy-cross", name, tree / "mpy-cross", compiler, variables)
         (tree / "mpy-cross/build/mpy-cross").rename(folder / "mpy-cross")
         shutil.rmtree(tree)
 
     return cached(name, build) / "mpy-cross"
 
 
-def _fresh_log(name: str) -> Path:
-    log_path(name).unlink(missing_ok=True)
-    return log_path(name)
+def _make(what: str, entry: str, folder: Path, compiler: Compiler, variables: list[str]) -> None:
+    """Run make in `folder`, through a script that stays there so that the build can be repeated.
+
+    Its tools get plain relative names, since make cannot quote a path.
+    """
+    _write_script(folder / "cc", [*compiler.command, *compiler.flags])
+    _write_script(folder / "python", [sys.executable, "-B"])
+    fixed = [f"MICROPY_GIT_TAG=v{micropython_version()}", f"SOURCE_DATE_EPOCH={_RELEASE_TIME}"]
+    make = ["gmake" if shutil.which("gmake") else "make", "CC=./cc", "PYTHON=./python"]
+    _write_script(folder / "remake", ["env", *fixed, *make, *compiler.make_variables, *variables])
+    log = log_path(entry)
+    log.unlink(missing_ok=True)
+    with step(f"Building {what}") as status:
+        command = ["./remake", f"-j{job_count()}"]
+        run_logged(f"building {what}", command, log, cwd=folder, status=status)
 
 
-def _with_tools(folder: Path, compiler: Compiler, others: Mapping[str, Path]) -> Path:
-    """Give make its tools under plain relative names, since it cannot quote a path."""
-    scripts = {"cc": [*compiler.command, *compiler.flags], "python": [sys.executable]}
-    scripts |= {name: [str(path)] for name, path in others.items()}
-    for name, command in scripts.items():
-        script = f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'
-        if not (folder / name).exists() or (folder / name).read_text() != script:
-            (folder / name).write_text(script)
-            (folder / name).chmod(0o755)
-    return folder
-
-
-def _make_command(compiler: Compiler, link_flags: tuple[str, ...]) -> list[str]:
-    return [
-        "gmake" if shutil.which("gmake") else "make",
-        f"-j{job_count()}",
-        "CC=./cc",
-        "PYTHON=./python",
-        f"LDFLAGS_EXTRA={' '.join(link_flags)}",
-        *compiler.make_variables,
-    ]
-
-
-def _make_environment() -> dict[str, str]:
-    return {
-        "MICROPY_GIT_TAG": f"v{micropython_version()}",
-        "PYTHONDONTWRITEBYTECODE": "1",
-        "SOURCE_DATE_EPOCH": str(_RELEASE_TIME),
-    }
+def _write_script(path: Path, command: list[str]) -> None:
+    script = f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'
+    # make would rebuild whatever depends on a tool that has been touched.
+    if not path.exists() or path.read_text() != script:
+        path.write_text(script)
+        path.chmod(0o755)

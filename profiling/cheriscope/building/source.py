@@ -4,7 +4,6 @@ import os
 import shutil
 import subprocess
 import tomllib
-from collections.abc import Sequence
 from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -44,9 +43,9 @@ def patch_series() -> list[Path]:
     return sorted(resources.PATCHES.glob("*.patch"))
 
 
-def patched_source(patches: Sequence[Path] | None = None) -> Path:
-    """Upstream's tree with the series (or just `patches`) applied, and our variant in place."""
-    series = patch_series() if patches is None else patches
+def patched_source() -> Path:
+    """Upstream's tree with the series applied, and our variant in place."""
+    series = patch_series()
     variant = resources.PORT / "variant"
     contents = [patch.read_bytes() for patch in series]
     name = f"patched-{cache_key(_pin()['digests'], contents, digest_folder(variant))}"
