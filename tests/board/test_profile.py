@@ -186,7 +186,7 @@ def test_c18n_that_stays_off_stops_the_run(board, tmp_path):
     assert "c18n was turned on for mode c18n, but procstat shows it off" in result.stderr
 
 
-@pytest.mark.parametrize("release", ["22.12", "23.11"])
+@pytest.mark.parametrize("release", [pytest.param("22.12", marks=pytest.mark.full), "23.11"])
 def test_older_releases_get_c18n_from_its_own_linker(board, tmp_path, release):
     board.set(release=release)
     flags = ("--modes", "c18n", "--no-counters", "--out", tmp_path / "out", "--json")

@@ -122,6 +122,10 @@ def _remark(samples: Samples, run: BenchRun, cells: _Cells) -> None:
         samples.notes.append(f"Times cover the whole process for: {', '.join(plain)}.")
     if any(r.measurement.counts and r.measurement.scope == WHOLE_PROCESS for r in own):
         samples.notes.append("Events cover the whole process, start-up included.")
+        if isinstance(launcher := run.manifest.machine.get("launcher_instructions"), int):
+            samples.notes.append(
+                f"They include a shell that alone takes {launcher:,} instructions."
+            )
     if PATCH_CODEGEN in plan.builds[name].flags:
         samples.notes.append(f"{name} was measured with {PATCH_CODEGEN}.")
     samples.warnings += run.manifest.machine_warnings

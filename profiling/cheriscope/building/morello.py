@@ -27,11 +27,11 @@ _CONFIGURATIONS = {
 }
 _ELF_ABIS = {"aapcs": HYBRID, "purecap": PURECAP, "purecap-benchmark": BENCHMARK}
 _RECORDER = Path(__file__).with_name("recording_cc.sh")
-_PURECAP_MACROS = (
-    "-D__CHERI_PURE_CAPABILITY__=2",
-    "-U__SIZEOF_POINTER__",
-    "-D__SIZEOF_POINTER__=16",
-)
+# By pointer size: what the board's compiler will predefine, for the preprocessor here.
+_MACROS = {
+    8: ("-U__CHERI_PURE_CAPABILITY__",),
+    16: ("-D__CHERI_PURE_CAPABILITY__=2", "-U__SIZEOF_POINTER__", "-D__SIZEOF_POINTER__=16"),
+}
 _SOURCE_SUFFIXES = (".c", ".h", ".S")
 
 
@@ -94,7 +94,7 @@ def recipe(mode: Mode, stage: Stage, defines: Mapping[str, object]) -> Build:
         ("/bin/sh", str(_RECORDER), *native_compiler().command),
         "the board's cc",
         identity=cache_key(_RECORDER.read_bytes()),
-        flags=_PURECAP_MACROS if mode.pointer_bytes == 16 else (),
+        flags=_MACROS[mode.pointer_bytes],
         make_variables=MAKE_VARIABLES,
     )
     return build_interpreter(mode, stage, defines=defines, compiler=compiler)
@@ -102,7 +102,7 @@ def recipe(mode: Mode, stage: Stage, defines: Mapping[str, object]) -> Build:
 
 def recipe_flags(planned: Build) -> tuple[str, ...]:
     """The flags that matter when the board's compiler follows a recipe."""
-    own = (flag for flag in planned.flags if flag not in _PURECAP_MACROS)
+    own = (flag for flag in planned.flags if flag not in _MACROS[planned.mode.pointer_bytes])
     return ("-march=morello", f"-mabi={planned.mode.board_abi}", *own)
 
 

@@ -40,6 +40,7 @@ def pack(bundle: Bundle, request: Request, out: Path) -> None:
         # The patched interpreters are in the bundle already.
         details = {
             "request": _saved(replace(request, patch_codegen=False)),
+            "identity": bundle.identity,
             "builds": bundle.builds,
         }
         run_folder.write_manifest(draft, Manifest(BUNDLE, BUNDLE, "not yet run", details=details))
@@ -54,7 +55,7 @@ def unpack(folder: Path) -> Report:
             _ = build["key"], build["compiler"], build["flags"]
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{folder / MANIFEST}: details are missing or wrong") from error
-    with Bundle(folder, builds) as bundle:
+    with Bundle(folder, details.get("identity"), builds) as bundle:
         return profile(bundle, request, folder / PROFILE_FOLDER)
 
 

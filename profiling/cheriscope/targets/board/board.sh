@@ -182,7 +182,8 @@ keep_symbols() {
 
 # FreeBSD's timeout is a reaper: when it is stopped, so is everything that it started.
 supervise() {
-    timeout -k 5 "$limit" cpuset -l "$core" "$@" </dev/null >"$results/$out/tools.log" 2>&1 &
+    timeout -k 5 "$limit" cpuset -l "$core" "$@" \
+        </dev/null >"$results/$out/tools.log" 2>&1 3<&- 4>&- &
     child=$!
     wait "$child"
     echo $? >"$results/$out/tools-status"
@@ -266,9 +267,11 @@ run_tests() {
 
 # The rest serves a bundle that was carried here by hand. Run again, it goes on where it stopped.
 
+# Usage: begin_bundle ID. Results of another bundle, or from another kernel, are discarded.
 begin_bundle() {
-    [ "$(cat "$results/kernel.txt" 2>/dev/null)" = "$(uname -v)" ] || rm -rf "$results" "$home/kept"
-    mkdir -p "$results" && uname -v >"$results/kernel.txt" || exit
+    origin="$1 $(uname -v)"
+    [ "$(cat "$results/origin.txt" 2>/dev/null)" = "$origin" ] || rm -rf "$results" "$home/kept"
+    mkdir -p "$results" && printf '%s\n' "$origin" >"$results/origin.txt" || exit
     survey
     grep -q '^pmcstat_status=0$' "$results/board.txt" || {
         cat "$home/idle/log"
@@ -283,15 +286,13 @@ pending() {
     rm -rf "${results:?}/$out"
 }
 
-# Usage: finished FILE, which holds the step's exit status, or else is what it made.
+# Usage: finished FILE, which the step must have left, with no status but 0.
 finished() {
-    case $1 in
-    status) [ "$(cat "$results/$out/status" "$results/$out/tools-status" | tr -d '\n')" = 00 ] ;;
-    *) [ -e "$results/$out/$1" ] ;;
-    esac || {
+    faults=$(find "$results/$out" -name '*status' -exec grep -vx 0 {} +)
+    if [ -n "$faults" ] || [ ! -e "$results/$out/$1" ]; then
         echo "cheriscope: that failed; see results/$out, or carry this folder back and report it" >&2
         exit 1
-    }
+    fi
     : >"$results/$out/finished"
     sync
 }

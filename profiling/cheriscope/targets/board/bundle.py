@@ -1,5 +1,6 @@
 """A board that cannot be reached: jobs go out in a folder, and their results come back in it."""
 
+import os
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -47,11 +48,17 @@ class Bundle(Target):
     samplers = (pmcstat.SAMPLER,)
     exact = False
 
-    def __init__(self, returned: Path | None = None, builds: Mapping[str, Any] | None = None):
+    def __init__(
+        self,
+        returned: Path | None = None,
+        identity: str | None = None,
+        builds: Mapping[str, Any] | None = None,
+    ) -> None:
         self._returned = returned
+        self.identity = identity or os.urandom(8).hex()
         self.builds: dict[str, Any] = dict(builds or {})
-        """What to pass back in, beside the folder."""
-        self._script = Script().call("begin_bundle").plan_groups(ALL_EVENTS)
+        """These two are what to pass back in, beside the folder."""
+        self._script = Script().call("begin_bundle", self.identity).plan_groups(ALL_EVENTS)
         self._steps: set[str] = set()
 
     def check_mode(self, mode: Mode) -> None:
@@ -125,7 +132,8 @@ class Bundle(Target):
 
     @property
     def _results(self) -> Path:
-        if self._returned is None or not (self._returned / RESULTS / SURVEY).is_file():
+        origin = results.text_of(self._returned / RESULTS / "origin.txt") if self._returned else ""
+        if self._returned is None or origin.partition(" ")[0] != self.identity:
             raise InputError(
                 f"{self._returned or BUNDLE}: holds no results yet; copy it to the board, run"
                 f" `sh {RUN_SCRIPT}` in it there, and copy it back"
