@@ -1,35 +1,101 @@
 """Report what is installed, what is missing, and the command that mends it.
 
-Changes nothing. Exits with status 1 if something that profiling needs is missing.
+Changes nothing. Exits with status 1 if something that profiling needs is missing. With --tests,
+also runs MicroPython's tests on a board, and exits with status 1 if one fails.
 """
 
 import argparse
 import json
 from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
-from cheriscope.render.tables import Column, Table, to_terminal
+from cheriscope.codegen import PATCH_CODEGEN
+from cheriscope.errors import InputError
+from cheriscope.model.modes import DEFAULT_STAGE, find_mode, find_stage
+from cheriscope.render.tables import Column, Table, Value, to_terminal
 from cheriscope.targets import HOST, open_target
+
+if TYPE_CHECKING:
+    from cheriscope.targets.interface import Check, Target
+    from cheriscope.workflows.board_tests import Verdicts
+
+_HEADINGS = {
+    "passed": "Passed",
+    "skipped": "Skipped",
+    "not_run": "Not run",
+    "pointer_size": "Assume a pointer's size",
+    "failed": "Failed",
+}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--target", default=HOST, help="the target to examine (default: host)")
-    parser.add_argument("--json", action="store_true", help="print the checks as JSON")
+    add = parser.add_argument
+    add("--target", default=HOST, help="host (default), ssh://BOARD or local")
+    add("--tests", nargs="*", metavar="PATTERN", help="run the tests there: all, or basics/list*")
+    add("--modes", default="hybrid,purecap", help="for --tests (default: %(default)s)")
+    add("--stage", default=DEFAULT_STAGE.name, help="for --tests (default: %(default)s)")
+    add(PATCH_CODEGEN, action="store_true", help="for --tests: patch the interpreter first")
+    add("--json", action="store_true", help="print the checks as JSON")
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.tests is not None and args.target == HOST:
+        raise InputError("--tests needs a board as --target; on the host, `make test` runs them")
     with open_target(args.target) as target:
         checks = target.checks()
-    ready = all(check.found is not None for check in checks if check.required)
+        ready = all(check.found is not None for check in checks if check.required)
+        if not args.json:
+            print(to_terminal(_check_table(checks, ready)), end="", flush=True)
+        tested = _test(target, args) if args.tests is not None else {}
     if args.json:
-        listed = [asdict(check) for check in checks]
-        print(json.dumps({"target": args.target, "ready": ready, "checks": listed}, indent=2))
-    else:
-        rows = [
-            (check.subject, check.found)
-            if check.found is not None
-            else (check.subject, f"{'MISSING' if check.required else 'missing'}: {check.remedy}")
-            for check in checks
-        ]
-        verdict = "Ready to profile." if ready else "Not ready: profiling needs what is MISSING."
-        print(to_terminal(Table([Column("Check"), Column("Found")], rows, notes=[verdict])), end="")
-    return 0 if ready else 1
+        document: dict[str, Any] = {"target": args.target, "ready": ready}
+        document["checks"] = [asdict(check) for check in checks]
+        if tested:
+            document["tests"] = {mode: asdict(verdicts) for mode, verdicts in tested.items()}
+        print(json.dumps(document, indent=2, default=str))
+    elif tested:
+        print(f"\n{to_terminal(_test_table(tested))}", end="")
+    return 0 if ready and not any(verdicts.failed for verdicts in tested.values()) else 1
+
+
+def _test(target: "Target", args: argparse.Namespace) -> dict[str, "Verdicts"]:
+    from cheriscope.targets.board.target import Board
+    from cheriscope.workflows import board_tests, codegen_builds
+
+    assert isinstance(target, Board)
+    modes = [find_mode(name) for name in args.modes.replace(",", " ").split() or [""]]
+    stage, names = find_stage(args.stage), board_tests.select(args.tests)
+    if args.patch_codegen:
+        codegen_builds.check_patching(args.target, (mode.name for mode in modes))
+    for mode in modes:
+        target.check_mode(mode)
+    target.prepare()
+    builds = [target.build(mode, stage) for mode in modes]
+    if args.patch_codegen:
+        builds = list(map(codegen_builds.patched_build, builds))
+    return {build.mode.name: board_tests.run_tests(target, build, names) for build in builds}
+
+
+def _check_table(checks: list["Check"], ready: bool) -> Table:
+    rows = [
+        (check.subject, check.found)
+        if check.found is not None
+        else (check.subject, f"{'MISSING' if check.required else 'missing'}: {check.remedy}")
+        for check in checks
+    ]
+    verdict = "Ready to profile." if ready else "Not ready: profiling needs what is MISSING."
+    return Table([Column("Check"), Column("Found")], rows, notes=[verdict])
+
+
+def _test_table(tested: dict[str, "Verdicts"]) -> Table:
+    columns = [Column("Mode"), *(Column(heading, "{:,}") for heading in _HEADINGS.values())]
+    rows: list[list[Value]] = [
+        [mode, *(len(getattr(verdicts, key)) for key in _HEADINGS)]
+        for mode, verdicts in tested.items()
+    ]
+    notes = [
+        f"Failed in {mode}: {', '.join(verdicts.failed)}. Their output is in {verdicts.outputs}"
+        for mode, verdicts in tested.items()
+        if verdicts.failed
+    ]
+    return Table(columns, rows, "MicroPython's tests", notes)

@@ -255,9 +255,10 @@ run_tests() {
     set_up
     while IFS= read -r test; do
         cd "$home/run/work/${test%/*}" && mkdir -p "$results/$out/${test%/*}" || exit
+        # A relative path, as some tests cannot cope with a quote in their own.
         up=$(echo "${test%/*}" | sed 's|[^/][^/]*|..|g')
-        eval "exec timeout -k 5 $limit ${start%../micropython} $up/../micropython" \
-            "\"\$home/run/work/\$test\"" </dev/null >"$results/$out/$test.out" 2>&1 &
+        eval "exec timeout -k 5 $limit ${start%../micropython} $up/../micropython $up/$test" \
+            </dev/null >"$results/$out/$test.out" 2>&1 &
         child=$!
         wait "$child"
         echo "$? $test" >>"$results/$out/statuses.txt"
