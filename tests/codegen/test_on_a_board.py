@@ -87,3 +87,10 @@ def test_bench_measures_the_patched_file_and_never_mixes_it_with_another(board, 
     assert ran == {plain[2]}
     assert "was measured with --patch-codegen" in " ".join(result.stdout.split())
     assert "cannot be mixed" in interpreters_run(board, "bench", *flags, status=2)[1].stderr
+
+
+def test_the_ports_tests_run_on_the_patched_file(board, plain):
+    flags = ("--tests", "basics/list1.py", "--patch-codegen", "--json")
+    ran, result = interpreters_run(board, "doctor", *flags)
+    assert plain[2] in ran
+    assert json.loads(result.stdout)["tests"]["purecap"]["passed"] == ["basics/list1.py"]
