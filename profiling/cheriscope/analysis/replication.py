@@ -56,7 +56,7 @@ def share_removed(before: Estimate, after: Estimate, change: Estimate) -> float 
     )
     if lowest is None or lowest < 1 + _LEAST_OVERHEAD or not is_clear:
         return None
-    return (before.value - after.value) / (before.value - 1)
+    return max(0, before.value - after.value) / (before.value - 1)
 
 
 def self_share(profile: Profile, function: str, callers: Sequence[str] = ()) -> float:

@@ -49,7 +49,7 @@ def stages(results: Results) -> Section:
         f"What 16-byte pointers cost MicroPython, stage by stage: {results.label}",
         f"{title}. {heaps} Lines are 95% intervals. Diamonds are the times that"
         f" {_source().short} print. {HOST_CAVEAT if results.on_host else ''}",
-        f"{time.heading}, purecap over hybrid",
+        f"{time.heading} over hybrid's",
         [*ported.benchmarks, GEOMETRIC_MEAN],
         [
             charts.Bars(
@@ -256,7 +256,10 @@ def heap(results: Results) -> Section:
         ],
         rows,
         f"Geometric means of purecap over hybrid, whose heap is {_heap(frame)}: {results.label}",
-        ["The last column is the heap's share of frame's overhead, unless noise hides either."],
+        [
+            "The last column is the heap's share of frame's overhead, unless noise hides either."
+            " A mean of collections leaves out the benchmarks that make none."
+        ],
     )
     introduction = (
         "Upstream's default heap is counted in integers, as the paper's two constants were. With"
