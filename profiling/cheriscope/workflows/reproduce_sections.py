@@ -298,8 +298,8 @@ def limits(results: Results) -> Section | None:
         " C64 code (its Listings 1 and 2). So ratios near 1 from block onwards do not mean that"
         " purecap is free. What carries over is the size of structures, and the allocator's"
         " behaviour that follows from them.",
-        "Simulated L1 refills also depend on which addresses happen to share a cache set, so another"
-        " build or heap can move them a long way for no deeper reason.",
+        "Simulated L1 refills also depend on which addresses happen to share a cache set, so"
+        " another build or heap can move them a long way for no deeper reason.",
     ]
     return Section("limits", "What the host cannot show", paragraphs, paragraphs[:1])
 
