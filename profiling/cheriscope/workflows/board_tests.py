@@ -31,7 +31,6 @@ _LEFT_OUT = (
     "*/native_*",
     "*/viper_*",
     "thread/mutate_*",
-    "thread/stress_schedule.py",  # Upstream's own CI leaves it out as unreliable.
 )
 _UNITTEST_PASSED = re.compile(rb"^Ran \d+ tests\n\nOK.*\n\Z", re.MULTILINE)
 

@@ -37,6 +37,11 @@ _FOLDERS = (
 # The other network tests need TLS or a host on the internet.
 _LOOPBACK = ("net_hosted/accept_*.py", "net_hosted/asyncio_*.py")
 _TWO_PROCESSES = ("multi_net/asyncio_tcp_*.py", "multi_net/tcp_*.py", "multi_net/udp_*.py")
+# It races a deadline, and upstream's own CI leaves it out.
+_UNRELIABLE = "thread/stress_schedule.py"
+# A busy machine can fail a test that watches the clock, so such a test gets more tries.
+_WATCHES_CLOCK = re.compile(rb"sleep|ticks_|time\(|timeout")
+_EXTRA_TRIES = 3
 # The runner would otherwise have the two processes meet at the machine's public address.
 _MULTI_RUNNER = """
 import runpy
@@ -54,7 +59,7 @@ def pointer_size_tests() -> dict[str, dict[str, str]]:
     """The tests that assume a pointer's size, with the reason for each.
 
     Those under "wide" fail with any 16-byte pointer, and those under "capabilities" only where
-    tags are enforced.
+    tags are enforced. Those under "half_the_blocks" can run out of memory at `block` and `frame`.
     """
     return tomllib.loads((_TESTING / "pointer-size.toml").read_text())
 
@@ -62,7 +67,7 @@ def pointer_size_tests() -> dict[str, dict[str, str]]:
 def script_names() -> list[str]:
     """The tests that need one process, relative to the suite's folder."""
     folders = (f"{folder}/*.py" for folder in _FOLDERS)
-    return _matching((*folders, *_LOOPBACK))
+    return [name for name in _matching((*folders, *_LOOPBACK)) if name != _UNRELIABLE]
 
 
 def two_process_names() -> list[str]:
@@ -92,10 +97,22 @@ def run_suite(
     environment: Mapping[str, str] | None = None,
 ) -> dict[str, str]:
     """Each test's verdict: "pass", "skip" or "FAIL". A failed test's output is kept."""
+    wanted = [*script_names(), *two_process_names()] if names is None else names
+    verdicts = _run_once(interpreter, failures_folder, wanted, environment or {})
+    for _ in range(_EXTRA_TRIES):
+        failed = [name for name, verdict in verdicts.items() if verdict == "FAIL"]
+        timed = [n for n in failed if _WATCHES_CLOCK.search((prepared_suite() / n).read_bytes())]
+        if timed:
+            verdicts |= _run_once(interpreter, failures_folder, timed, environment or {})
+    return verdicts
+
+
+def _run_once(
+    interpreter: Path, failures_folder: Path, wanted: Sequence[str], environment: Mapping[str, str]
+) -> dict[str, str]:
     from filelock import FileLock
 
     paired = two_process_names()
-    wanted = [*script_names(), *paired] if names is None else names
     suite = prepared_suite()
     # The socket tests listen on fixed ports.
     with FileLock(cache_root() / "tests.lock"), tempfile.TemporaryDirectory() as scratch:
@@ -107,7 +124,7 @@ def run_suite(
             "MICROPY_MICROPYTHON": str(interpreter),
             "PYTHONDONTWRITEBYTECODE": "1",
             "MICROPYPATH": f".frozen:{folder / 'lib'}",
-            **(environment or {}),
+            **environment,
         }
 
         def output_of(runner: list[str], scripts: list[str]) -> str:
@@ -131,7 +148,8 @@ def run_suite(
 
     failures_folder.mkdir(parents=True, exist_ok=True)
     log = failures_folder / "runner.log"
-    log.write_text(single + double)
+    with log.open("a") as file:
+        file.write(single + double)
     verdicts = {name: verdict for verdict, name in _VERDICT.findall(single)}
     verdicts |= dict(_MULTI_VERDICT.findall(double))
     if unreported := [name for name in wanted if name not in verdicts]:

@@ -1,0 +1,112 @@
+"""Obtaining the source, and the cache under interruption and concurrent use."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import tarfile
+import time
+from pathlib import Path
+
+import pytest
+
+from cheriscope.building.cache import cache_root
+from cheriscope.building.source import pristine_source
+from support.commands import CHERISCOPE, cheriscope
+from support.interpreters import interpreter
+
+OBTAIN = "from cheriscope.building.source import pristine_source; print(pristine_source())"
+
+
+@pytest.fixture
+def tree(tmp_path):
+    """Like a release's: with more than we use, and with what an earlier build left."""
+    copy = shutil.copytree(pristine_source(), tmp_path / "micropython-1.25.0")
+    for extra in ("ports/esp32/main.c", "ports/unix/build-standard/main.o"):
+        (copy / extra).parent.mkdir()
+        (copy / extra).write_text("not ours")
+    return copy
+
+
+@pytest.mark.parametrize("form", ["tree", "archive"])
+def test_the_source_can_be_given(tmp_path, tree, form):
+    given = tree
+    if form == "archive":
+        given = tmp_path / "source.tar.gz"
+        with tarfile.open(given, "w:gz", compresslevel=1) as archive:
+            archive.add(tree, tree.name)
+    settings = {"MICROPYTHON_SRC": str(given), "CHERISCOPE_CACHE": str(tmp_path / "cache")}
+    subprocess.run([sys.executable, "-c", OBTAIN], env=os.environ | settings, check=True)
+    (gc_source,) = (tmp_path / "cache").glob("source-*/py/gc.c")
+    assert gc_source.read_bytes() == (tree / "py/gc.c").read_bytes()
+
+
+def test_other_sources_are_refused_and_not_kept(tmp_path, tree):
+    (tree / "py/gc.c").write_text("changed")
+    (tmp_path / "cut.tar.gz").write_bytes(b"\x1f\x8b\x08")
+    causes = {
+        tree: "not MicroPython 1.25.0: py differs from the release",
+        tmp_path / "cut.tar.gz": "not a whole tar or zip archive",
+        tmp_path / "absent": "no such file or folder",
+    }
+    for given, cause in causes.items():
+        settings = {"MICROPYTHON_SRC": str(given), "CHERISCOPE_CACHE": str(tmp_path / "cache")}
+        result = cheriscope("build", "--mode", "hybrid", env=settings, status=2)
+        assert result.stderr.endswith(f"{given}: {cause}\n")
+    assert [path for path in (tmp_path / "cache").iterdir() if path.is_dir()] == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--mode", "purcap"], "unknown mode 'purcap'; did you mean purecap?"),
+        (["--mode", "benchmark"], "the host has no benchmark mode"),
+        (["--stage", "blocks"], "unknown stage 'blocks'; did you mean block?"),
+        (["--mode", "hybrid", "-D", "A=$(date)"], "is not of the form MACRO=NUMBER"),
+    ],
+)
+def test_bad_choices_are_named(arguments, message):
+    assert message in cheriscope("build", *arguments, status=2).stderr
+
+
+def test_run_passes_arguments_input_and_status_on():
+    script = "import sys; print(sys.argv[1:], input()); sys.exit(7)"
+    result = cheriscope("run", "--", "-c", script, "a b", "--mode", stdin="typed\n", status=7)
+    assert result.stdout.endswith("['a b', '--mode'] typed\n")
+
+
+def test_a_failed_build_names_its_cause_and_its_log():
+    result = cheriscope("build", "--mode", "hybrid", "-DMICROPY_BYTES_PER_GC_BLOCK=24", status=1)
+    assert "must be a power of two" in result.stderr
+    assert Path(result.stderr.split("its log is ")[1].strip()).is_file()
+
+
+def test_an_interrupted_build_leaves_a_cache_that_two_more_can_share(tmp_path):
+    expected = interpreter("hybrid").read_bytes()
+    cache = tmp_path / "a cache's folder"
+    cache.mkdir()
+    for entry in cache_root().iterdir():
+        if entry.is_dir() and entry.name.startswith(("source-", "mpy-cross-")):
+            (cache / entry.name).symlink_to(entry)
+
+    def start():
+        command = [*CHERISCOPE, "build", "--mode", "hybrid"]
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        settings = os.environ | {"CHERISCOPE_CACHE": str(cache)}
+        return subprocess.Popen(command, env=settings, text=True, **pipes)
+
+    first = start()
+    while not list(cache.glob("micropython-*/src/ports/unix/build/genhdr")):
+        assert first.poll() is None
+        time.sleep(0.05)
+    first.send_signal(signal.SIGINT)
+    assert first.communicate()[1].endswith("cheriscope: interrupted\n")
+    assert first.returncode == 130
+    assert not list(cache.glob("micropython-*/micropython"))
+
+    outputs = [process.communicate() for process in [start(), start()]]
+    assert sum("Building MicroPython" in progress for _, progress in outputs) == 1
+    (built,) = cache.glob("micropython-*/micropython")
+    assert {path for path, _ in outputs} == {f"{built}\n"}
+    assert built.read_bytes() == expected

@@ -1,0 +1,43 @@
+"""Upstream's own tests give the same results in every mode."""
+
+import pytest
+
+from cheriscope.workflows.port_tests import pointer_size_tests, run_suite, script_names
+from support.interpreters import interpreter
+
+EARLIER_STAGES = [
+    pytest.param(name, marks=pytest.mark.full) for name in ("ported", "block", "frame")
+]
+
+
+@pytest.fixture(scope="module")
+def baseline(tmp_path_factory):
+    return run_suite(interpreter("hybrid"), tmp_path_factory.mktemp("hybrid"))
+
+
+# One test for all the modes, since the runs cannot overlap and should share one baseline.
+@pytest.mark.parametrize("stage", ["scaled", *EARLIER_STAGES])
+def test_every_mode_agrees_with_hybrid(baseline, tmp_path, stage):
+    assert [name for name, verdict in baseline.items() if verdict == "FAIL"] == []
+    assert sum(verdict == "pass" for verdict in baseline.values()) > 900
+    for name in ("extmod/vfs_rom.py", "thread/thread_gc1.py", "multi_net/tcp_data.py"):
+        assert baseline[name] == "pass"
+
+    listed = pointer_size_tests()
+    for mode in ("purecap", "c18n", "checked"):
+        expected = [*listed["wide"], *(listed["capabilities"] if mode == "checked" else ())]
+        verdicts = run_suite(interpreter(mode, stage), tmp_path / mode)
+        different = {
+            name: verdict for name, verdict in verdicts.items() if verdict != baseline[name]
+        }
+        if stage in ("block", "frame"):
+            expected += [name for name in listed["half_the_blocks"] if name in different]
+        assert different == dict.fromkeys(expected, "FAIL"), f"see {tmp_path / mode}"
+
+
+@pytest.mark.parametrize("mode", ["checked", pytest.param("c18n", marks=pytest.mark.full)])
+def test_basics_pass_with_a_collection_at_every_allocation(tmp_path, mode):
+    basics = [name for name in script_names() if name.startswith("basics/")]
+    verdicts = run_suite(interpreter(mode), tmp_path, basics, {"MICROPY_COLLECT_ALWAYS": "1"})
+    assert [name for name, verdict in verdicts.items() if verdict == "FAIL"] == []
+    assert sum(verdict == "pass" for verdict in verdicts.values()) > 500
