@@ -62,7 +62,7 @@ lint: .venv/installed-dev ## Check the style and types of the Python, C and C++
 	$(BIN)/mypy
 	find $(C_FOLDERS) -type f \( -name '*.[ch]' -o -name '*.cpp' \) \
 		-exec clang-format-19 --dry-run --Werror {} +
-	$(if $(wildcard toolchain/lint.sh),toolchain/lint.sh)
+	tools/tidy.sh
 
 $(BIN)/pip:
 	@$(PACKAGES) python
