@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from cheriscope.building.cache import cache_root
+from cheriscope.building.machine_lock import machine
 from cheriscope.building.source import pristine_source
 from support.commands import CHERISCOPE, cheriscope
 from support.interpreters import interpreter
@@ -82,21 +83,37 @@ def test_a_failed_build_names_its_cause_and_its_log():
     assert Path(result.stderr.split("its log is ")[1].strip()).is_file()
 
 
-def test_an_interrupted_build_leaves_a_cache_that_two_more_can_share(tmp_path):
-    expected = interpreter("hybrid").read_bytes()
-    cache = tmp_path / "a cache's folder"
-    cache.mkdir()
+@pytest.fixture
+def cache(tmp_path):
+    """A cache with everything that a hybrid build needs, but no interpreter."""
+    interpreter("hybrid")
+    folder = tmp_path / "a cache's folder"
+    folder.mkdir()
     for entry in cache_root().iterdir():
         if entry.is_dir() and entry.name.startswith(("source-", "mpy-cross-")):
-            (cache / entry.name).symlink_to(entry)
+            (folder / entry.name).symlink_to(entry)
+    return folder
 
-    def start():
-        command = [*CHERISCOPE, "build", "--mode", "hybrid"]
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        settings = os.environ | {"CHERISCOPE_CACHE": str(cache)}
-        return subprocess.Popen(command, env=settings, text=True, **pipes)
 
-    first = start()
+def start_build(cache):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    settings = os.environ | {"CHERISCOPE_CACHE": str(cache)}
+    command = [*CHERISCOPE, "build", "--mode", "hybrid"]
+    # A shell has its background jobs ignore Ctrl-C, and the tests may be one.
+    heeding = ["env", "--default-signal=INT"]
+    return subprocess.Popen([*heeding, *command], env=settings, text=True, **pipes)
+
+
+def test_a_build_waits_while_something_is_being_timed(cache, monkeypatch):
+    monkeypatch.setenv("CHERISCOPE_CACHE", str(cache))
+    with machine("host", shared=False), start_build(cache) as build:
+        first_line = build.stderr.readline()
+        build.send_signal(signal.SIGINT)
+    assert first_line == "Waiting for another cheriscope process to finish with host\n"
+
+
+def test_an_interrupted_build_leaves_a_cache_that_two_more_can_share(cache):
+    first = start_build(cache)
     while not list(cache.glob("micropython-*/src/ports/unix/build/genhdr")):
         assert first.poll() is None
         time.sleep(0.05)
@@ -105,8 +122,8 @@ def test_an_interrupted_build_leaves_a_cache_that_two_more_can_share(tmp_path):
     assert first.returncode == 130
     assert not list(cache.glob("micropython-*/micropython"))
 
-    outputs = [process.communicate() for process in [start(), start()]]
+    outputs = [process.communicate() for process in [start_build(cache), start_build(cache)]]
     assert sum("Building MicroPython" in progress for _, progress in outputs) == 1
     (built,) = cache.glob("micropython-*/micropython")
     assert {path for path, _ in outputs} == {f"{built}\n"}
-    assert built.read_bytes() == expected
+    assert built.read_bytes() == interpreter("hybrid").read_bytes()

@@ -70,7 +70,8 @@ def build_interpreter(
             "MICROPY_MPYCROSS=./mpy-cross",
         ]
         _write_script(folder / _PORT / "mpy-cross", [str(cross)])
-        what = f"MicroPython ({mode.name}, {stage.name})"
+        settings = (f"{name}={value}" for name, value in (defines or {}).items())
+        what = f"MicroPython ({', '.join([mode.name, stage.name, *settings])})"
         _make(what, entry_name(link_flags), folder / _PORT, chosen, variables)
         (folder / _PORT / "build" / _PROGRAM).rename(folder / _PROGRAM)
 

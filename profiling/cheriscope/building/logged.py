@@ -8,6 +8,7 @@ import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from cheriscope.building.machine_lock import HOST, machine
 from cheriscope.errors import RunError
 
 # Anything else in the user's environment (CFLAGS, MAKEFLAGS, DEBUG, ...) could change a build
@@ -35,7 +36,7 @@ def run_logged(
     words = [str(word) for word in command]
     inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     first_error = None
-    with log.open("a", encoding="utf-8", buffering=1) as output:
+    with machine(HOST, shared=True), log.open("a", encoding="utf-8", buffering=1) as output:
         output.write(f"$ {shlex.join(words)}\n")
         try:
             process = subprocess.Popen(

@@ -2,12 +2,13 @@
 
 from typing import TYPE_CHECKING
 
+from cheriscope.building.machine_lock import HOST as HOST
 from cheriscope.errors import InputError
 
 if TYPE_CHECKING:
     from cheriscope.targets.interface import Target
 
-HOST, LOCAL, BUNDLE = "host", "local", "bundle"
+LOCAL, BUNDLE = "local", "bundle"
 
 
 def open_target(address: str = HOST) -> "Target":

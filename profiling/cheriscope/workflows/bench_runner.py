@@ -1,17 +1,16 @@
 """Makes a plan's runs in order, and stores each result as it arrives."""
 
-import fcntl
 import random
 import shutil
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext
 from pathlib import Path
 from threading import Lock
 
-from cheriscope.building.cache import cache_key, cache_root
+from cheriscope.building.machine_lock import machine
 from cheriscope.messages import note, step
 from cheriscope.model import results
 from cheriscope.model.experiment import (
@@ -71,7 +70,7 @@ class Runner:
             if not tasks:
                 continue
             exact = kind != TIMING and self._target.exact
-            with _machine(self._target.name, shared=exact), step(description) as show:
+            with machine(self._target.name, shared=exact), step(description) as show:
                 advance = _progress(description, len(tasks), show)
                 if exact:
                     self._together(tasks, jobs, advance)
@@ -167,17 +166,3 @@ def _progress(description: str, total: int, show: Callable[[str], None]) -> Adva
             note(f"{description}: {done} of {total}")
 
     return advance
-
-
-@contextmanager
-def _machine(target: str, *, shared: bool) -> Iterator[None]:
-    """Keep this user's other `bench` runs off the target, unless all are taking exact counts."""
-    cache_root().mkdir(parents=True, exist_ok=True)
-    with (cache_root() / f"target-{cache_key(target)}.lock").open("a+") as lock:
-        operation = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
-        try:
-            fcntl.flock(lock, operation | fcntl.LOCK_NB)
-        except BlockingIOError:
-            note(f"Waiting for another benchmark run on {target}")
-            fcntl.flock(lock, operation)
-        yield

@@ -10,6 +10,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from cheriscope.building import machine_lock
 from cheriscope.building.cache import cache_root
 from cheriscope.errors import RunError
 from cheriscope.messages import note, step, warn
@@ -137,6 +138,7 @@ def _record_each(target: Target, sampling: Sampling, jobs: dict[Path, Job]) -> l
             raise
 
     with (
+        machine_lock.machine(target.name, shared=simulated),
         step(f"Profiling {workload.name} with {sampling.sampler}") as show,
         ThreadPoolExecutor(workers) as pool,
     ):
