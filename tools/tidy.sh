@@ -11,7 +11,7 @@ tidy() {
     shift
     # shellcheck disable=SC2086 # The project's file names have no spaces.
     clang-tidy-19 --quiet --config-file=.clang-tidy $files -- -w "$@" 2>&1 |
-        { ! grep -v 'warnings\? generated\.$'; }
+        { ! grep -v -e 'warnings\? generated\.$' -e '] Processing file '; }
 }
 
 # As in the build, LLVM's headers are parsed once for many files.
