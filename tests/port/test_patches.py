@@ -2,7 +2,9 @@
 
 import os
 import re
+import shlex
 import shutil
+import sys
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
@@ -153,6 +155,8 @@ class ScratchBuild:
         self.tree = folder / "src"
         self.port = self.tree / "ports/unix"
         shutil.copytree(interpreter(mode).parent / "src", self.tree)
+        # The Python that made the cached build may be gone.
+        (self.port / "python").write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
 
     def discard_object(self, stem):
         (self.port / f"build/{stem.removeprefix('ports/unix/')}.o").unlink(missing_ok=True)
