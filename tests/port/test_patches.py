@@ -64,6 +64,12 @@ POINTER_THREADS = """
     #define pthread_kill(id, signal) (void)(id)
 """
 
+THREAD_STARTS_FIRST = """
+    #include <pthread.h>
+    #include <unistd.h>
+    #define pthread_create(...) (pthread_create(__VA_ARGS__) + usleep(200000))
+"""
+
 WITNESSES = {
     "0004": Witness(
         "status -11",
@@ -135,6 +141,14 @@ WITNESSES = {
     "0026": Witness(trap("tag", r"\w+"), "uctypes.bytes_at(uctypes.addressof(b'abc'), 3)"),
     "0027": Witness(MISUSE),
     "0028": Witness("-Wcheri-provenance", rebuild=("extmod/modmachine",)),
+    "0029": Witness(
+        "status -11",
+        "import _thread\ndone = []\ndef dive(): dive()\n"
+        "def entry():\n try: dive()\n except RuntimeError: done.append(1)\n"
+        "_thread.start_new_thread(entry, ())\nwhile not done: pass",
+        prefixes={"ports/unix/mpthreadport.c": THREAD_STARTS_FIRST},
+        mode="hybrid",
+    ),
 }
 
 
