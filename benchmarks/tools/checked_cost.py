@@ -8,7 +8,7 @@ from pathlib import Path
 from cheriscope.building.interpreter import build_interpreter
 from cheriscope.model.modes import DEFAULT_STAGE, MODES
 from cheriscope.model.workload import Workload
-from cheriscope.suite.catalogue import catalogue, resolve
+from cheriscope.suite.catalogue import groups, resolve
 
 RUNS = 3
 
@@ -27,7 +27,7 @@ def cpu_seconds(mode: str, workload: Workload) -> float:
 
 def main() -> None:
     ratios = []
-    for name in catalogue():
+    for name in groups()["all"]:
         workload = resolve(name)
         ratios.append(cpu_seconds("checked", workload) / cpu_seconds("hybrid", workload))
         print(f"{name:20}{ratios[-1]:6.1f}x", flush=True)

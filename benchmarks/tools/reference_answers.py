@@ -1,7 +1,8 @@
 """Prints benchmarks/answers.json, by running every benchmark under CPython.
 
 No answer comes from the interpreter under test. The two import benchmarks need MicroPython's own
-file format, so theirs are the ones that upstream records in .exp files.
+file format, so theirs are the ones that upstream records in .exp files. The catalogue states
+the answer of any other program that CPython cannot run.
 """
 
 import contextlib
@@ -40,6 +41,8 @@ class Yasmarang:
 
 
 def reference_answer(entry: Entry, size: str) -> str:
+    if entry.expected:
+        return entry.expected[size]
     if entry.upstream:
         recorded = pristine_source() / "tests" / "perf_bench" / f"{entry.upstream}.exp"
         if recorded.exists():

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 
 import pytest
 
@@ -15,9 +16,10 @@ ANSWERS = json.loads((CHECKOUT / "benchmarks/answers.json").read_text())
 
 def test_the_list_has_upstreams_18_and_our_8_with_a_third_held_out():
     rows = json.loads(cheriscope("list", "--json").stdout)
-    groups = [row["groups"].split() for row in rows]
-    counts = {name: sum(name in each for each in groups) for name in ("upstream", "held-out")}
-    assert (len(rows), counts) == (26, {"upstream": 18, "held-out": 9})
+    counts = Counter(group for row in rows for group in row["groups"].split())
+    sizes = [counts[name] for name in ("upstream", "applications", "tuning", "held-out")]
+    assert sizes == [18, 8, 17, 9]
+    assert len(resolve_all(["all"])) == 26
 
 
 def test_modes_and_stages_are_listed():

@@ -3,8 +3,8 @@
 import json
 import os
 import tomllib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
@@ -26,9 +26,15 @@ class Entry:
     answer: str | None = None
     paper: bool = False
     held_out: bool = False
+    apart: Sequence[str] = ()
+    file: str | None = None
+    constants: Mapping[str, int | str] = field(default_factory=dict)
+    expected: Mapping[str, str] | None = None
 
     @property
     def groups(self) -> list[str]:
+        if self.apart:
+            return list(self.apart)
         belongs = {
             "all": True,
             "upstream": self.upstream is not None,
@@ -40,10 +46,11 @@ class Entry:
         return [group for group, member in belongs.items() if member]
 
     def program(self, size: str) -> bytes:
-        path = BENCHMARKS / "workloads" / f"bm_{self.name}.py"
+        path = BENCHMARKS / "workloads" / (self.file or f"bm_{self.name}.py")
         if self.upstream:
             path = pristine_source() / "tests" / "perf_bench" / self.upstream
-        return with_driver(path.read_bytes(), size, self.answer)
+        constants = "".join(f"{name} = {value!r}\n" for name, value in self.constants.items())
+        return with_driver(constants.encode() + path.read_bytes(), size, self.answer)
 
 
 @cache
