@@ -92,12 +92,13 @@ def build_interpreter(
 
 
 def stage_flags(mode: Mode, stage: Stage, defines: Mapping[str, object]) -> tuple[str, ...]:
-    """The -D flags that select a stage and override tunables."""
+    """The -D flags that select a stage and a quarantine, and override tunables."""
     level = stage.level
     if mode.pointer_bytes == 8:
         # Following the pointer's size changes nothing here, so those stages share one build.
         level = max(level, STAGES["scaled"].level)
-    settings = {"MICROPY_CHERI_STAGE": level, **dict(sorted(defines.items()))}
+    quarantine = {"MICROPY_GC_QUARANTINE": 1} if mode.revoke else {}
+    settings = {"MICROPY_CHERI_STAGE": level, **quarantine, **dict(sorted(defines.items()))}
     definitions = [f"{name}={value}" for name, value in settings.items()]
     for definition in definitions:
         if not _DEFINE.fullmatch(definition):

@@ -15,6 +15,8 @@ class Mode:
     board_abi: str | None
     """The value of Morello clang's -mabi."""
     c18n: bool = False
+    revoke: bool = False
+    """The Python heap has a quarantine, and on a board the kernel's revoker is on."""
     refused_on_host: str | None = None
     refused_on_board: str | None = None
     measurable: bool = True
@@ -43,6 +45,14 @@ MODES = {
             c18n=True,
         ),
         Mode(
+            "revoke",
+            "purecap, with freed memory quarantined until a sweep",
+            16,
+            (),
+            "purecap",
+            revoke=True,
+        ),
+        Mode(
             "benchmark",
             "purecap's layout with integer branches",
             16,
@@ -57,6 +67,16 @@ MODES = {
             ("--checked",),
             None,
             refused_on_board="the hardware does the checking; use purecap",
+            measurable=False,
+        ),
+        Mode(
+            "checked-revoke",
+            "checked, with stale capabilities revoked, for tests",
+            16,
+            ("--checked",),
+            None,
+            revoke=True,
+            refused_on_board="the hardware does the checking; use revoke",
             measurable=False,
         ),
     )
