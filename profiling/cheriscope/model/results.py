@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from cheriscope.model.run_folder import BENCH, MANIFEST, RAW, Manifest, read_man
 
 RESULTS = "results.jsonl"
 
-_MALFORMED = (ValueError, TypeError, KeyError, AttributeError, RecursionError, OverflowError)
+MALFORMED = (ValueError, TypeError, KeyError, AttributeError, RecursionError, OverflowError)
 
 
 @dataclass(frozen=True)
@@ -36,32 +37,39 @@ def read_run(folder: Path) -> BenchRun:
     manifest = read_manifest(folder, BENCH)
     try:
         plan = Plan.from_json(manifest.details)
-    except _MALFORMED as error:
+    except MALFORMED as error:
         raise InputError(f"{folder / MANIFEST}: its plan is damaged: {error}") from error
+
+    def planned(task: Task) -> bool:
+        named = task.workload in plan.workloads and task.configuration in plan.builds
+        return named and task.kind in KINDS
+
+    return BenchRun(manifest, plan, read_records(folder, planned))
+
+
+def read_records(folder: Path, planned: Callable[[Task], bool]) -> list[Record]:
     path = folder / RESULTS
     # A last line without its end was being written when the run was killed, and is run again.
     *lines, _torn = path.read_bytes().split(b"\n") if path.exists() else [b""]
     records: dict[object, Record] = {}
     for number, line in enumerate(lines, 1):
         if line.strip():
-            record = _parse_record(line, plan, f"{path}:{number}")
+            record = _parse_record(line, planned, f"{path}:{number}")
             if records.setdefault(record.task, record) is not record:
                 raise InputError(f"{path}:{number}: repeats the run of an earlier line")
-    return BenchRun(manifest, plan, list(records.values()))
+    return list(records.values())
 
 
-def _parse_record(line: bytes, plan: Plan, place: str) -> Record:
+def _parse_record(line: bytes, planned: Callable[[Task], bool], place: str) -> Record:
     try:
         record = Record.from_json(json.loads(line))
-        task = record.task
-        planned = task.workload in plan.workloads and task.configuration in plan.builds
-        if not (planned and task.kind in KINDS and task.run >= 0):
+        if not (planned(record.task) and record.task.run >= 0):
             raise ValueError("it is not in this folder's plan")
         for metric in metrics_of([record]):
             value = metric.read(record)
             if value is not None and not 0 <= value < math.inf:
                 raise ValueError(f"its {metric.heading} is {value}")
-    except _MALFORMED as error:
+    except MALFORMED as error:
         raise InputError(f"{place}: not a result: {error}") from error
     return record
 
