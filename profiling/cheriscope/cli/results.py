@@ -1,4 +1,4 @@
-"""The arguments and the output that `bench`, `compare` and `reproduce` share."""
+"""The arguments and the output that `bench` shares with the commands like it."""
 
 import argparse
 import re
@@ -27,7 +27,9 @@ def add_format_arguments(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(form="terminal")
 
 
-def add_run_arguments(parser: argparse.ArgumentParser, defaults: Settings) -> None:
+def add_run_arguments(
+    parser: argparse.ArgumentParser, defaults: Settings, without: str = ""
+) -> None:
     add = parser.add_argument
     add("--target", default=HOST, help="where to run (default: %(default)s)")
     numbers = (
@@ -38,8 +40,11 @@ def add_run_arguments(parser: argparse.ArgumentParser, defaults: Settings) -> No
         ("--simulation-limit", values.seconds, "SECONDS", "a longer native run is only timed"),
     )
     for flag, kind, metavar, text in numbers:
-        default = getattr(defaults, flag.removeprefix("--").replace("-", "_"))
-        add(flag, type=kind, default=default, metavar=metavar, help=f"{text} (default: {default})")
+        field = flag.removeprefix("--").replace("-", "_")
+        default = getattr(defaults, field)
+        parser.set_defaults(**{field: default})
+        if flag != without:
+            add(flag, type=kind, metavar=metavar, help=f"{text} (default: {default})")
     add(
         "--core",
         type=whole_number,
@@ -57,6 +62,13 @@ def run_settings(args: argparse.Namespace) -> Settings:
     return Settings(
         args.runs, args.warmups, args.seed, args.timeout, args.simulation_limit, core=args.core
     )
+
+
+def names(flag: str, listed: str) -> list[str]:
+    distinct = list(dict.fromkeys(listed.replace(",", " ").split()))
+    if not distinct:
+        raise InputError(f"{flag} names nothing")
+    return distinct
 
 
 def whole_number(text: str) -> int:

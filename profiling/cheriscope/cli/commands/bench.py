@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from cheriscope.cli import results, values
 from cheriscope.codegen import PATCH_CODEGEN, PATCH_CODEGEN_HELP
-from cheriscope.errors import InputError, unknown_name
+from cheriscope.errors import unknown_name
 from cheriscope.messages import note
 from cheriscope.model.experiment import KINDS, TIMING, Configuration, Settings
 from cheriscope.model.modes import DEFAULT_STAGE, STAGES, find_mode, find_stage
@@ -120,15 +120,8 @@ def _show(finished: "Report", folder: Path, form: str) -> None:
     note(f"The whole report: {folder / 'index.html'}")
 
 
-def _names(flag: str, listed: str) -> list[str]:
-    names = list(dict.fromkeys(listed.replace(",", " ").split()))
-    if not names:
-        raise InputError(f"{flag} names nothing")
-    return names
-
-
 def _kinds(listed: str) -> list[str]:
-    names = _names("--measure", listed)
+    names = results.names("--measure", listed)
     for name in names:
         if name not in KINDS:
             raise unknown_name("kind of measurement", name, KINDS)
@@ -140,7 +133,7 @@ def _configurations(
     args: argparse.Namespace,
 ) -> tuple[list[Configuration], list[tuple[Configuration, Configuration]]]:
     """What is run, baselines first, and what is compared with what."""
-    modes, stages = _names("--modes", args.modes), _names("--stages", args.stages)
+    modes, stages = results.names("--modes", args.modes), results.names("--stages", args.stages)
 
     def configuration(mode: str, stage: str) -> Configuration:
         return Configuration(find_mode(mode).name, find_stage(stage).name, args.heap_size)
