@@ -35,6 +35,9 @@ def _drive(benchmark, n, m, answer=None):
         "microseconds": microseconds,
         "cpu_microseconds": cpu_microseconds,
         "latencies": list(benchmark.get("bm_latencies", ())),
+        "series": {name: list(each) for name, each in benchmark.get("bm_series", {}).items()},
+        "figures": benchmark.get("bm_figures", {}),
+        "unit": benchmark.get("bm_unit", "us"),
         "heap_bytes": _profiling.tunables()["heap_bytes"],
     }
     print("cheriscope-result", json.dumps(report))

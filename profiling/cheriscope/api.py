@@ -12,14 +12,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cheriscope.analysis import statistics
-from cheriscope.analysis.bench_samples import failures, samples_of
+from cheriscope.analysis.bench_samples import failures, samples_of, timings_of
 from cheriscope.analysis.comparison import ALL, Comparison, compare
 from cheriscope.analysis.statistics import Estimate as Estimate
 from cheriscope.analysis.statistics import Floats, Pair
 from cheriscope.building.logged import job_count
 from cheriscope.errors import CheriscopeError as CheriscopeError
 from cheriscope.errors import InputError, RunError, unknown_name
-from cheriscope.model.experiment import COUNTS, TIMING, Configuration, Settings, Task
+from cheriscope.model.experiment import COUNTS, TIMING, Configuration, Record, Settings, Task
 from cheriscope.model.modes import DEFAULT_STAGE, find_mode, find_stage
 from cheriscope.model.results import raw_folder, read_run
 from cheriscope.model.samples import Absence, Samples, Series
@@ -76,13 +76,23 @@ class Run:
     def latencies(self, benchmark: str, configuration: str) -> list[Floats]:
         """The seconds that each operation took, in one array for each process."""
         self.values(benchmark, "latency_p50", configuration)
-        wanted = (benchmark, self._side(configuration).name, TIMING)
-        return [
-            np.array(record.outcome.latencies)
-            for record in sorted(self._run.records, key=lambda record: record.task.run)
-            if record.outcome
-            and (record.task.workload, record.task.configuration, record.task.kind) == wanted
-        ]
+        timed = self._timed(benchmark, configuration)
+        return [np.array(record.outcome.latencies) for record in timed if record.outcome]
+
+    def series(self, benchmark: str, name: str, configuration: str) -> list[Floats]:
+        """A workload's `bm_series[name]` in seconds or bytes a second, one array a process."""
+        self.values(benchmark, f"series_{name}", configuration)
+        timed = self._timed(benchmark, configuration)
+        return [np.array(record.outcome.series[name]) for record in timed if record.outcome]
+
+    def pauses(self, benchmark: str, configuration: str) -> list[Floats]:
+        """The seconds that each collection took, within 0.8% and sorted, one array a process."""
+        timed = self._timed(benchmark, configuration)
+        works = [record.collector for record in timed if record.collector]
+        if not timed or len(works) < len(timed):
+            raise NotMeasured(f"the pauses of {benchmark} in {configuration}: not measured")
+        counts = (np.array(work.distribution.counts).reshape(-1, 2) for work in works)
+        return [np.repeat(each[:, 0], each[:, 1].astype(int)) for each in counts]
 
     def ratio(
         self, benchmark: str, metric: str, configuration: str, baseline: str | None = None
@@ -120,6 +130,11 @@ class Run:
 
     def heap_bytes(self, configuration: str) -> int:
         return self._run.plan.builds[self._side(configuration).name].heap_bytes
+
+    def _timed(self, benchmark: str, configuration: str) -> list[Record]:
+        key = (self._benchmark(benchmark), self._side(configuration).name)
+        records = timings_of(self._run, self._samples).records.get(key, ())
+        return sorted(records, key=lambda record: record.task.run)
 
     def _side(self, name: str) -> Samples:
         matching = [each for each in self._samples if name in (each, each.partition("@")[0])]

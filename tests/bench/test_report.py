@@ -68,7 +68,7 @@ def test_every_file_carries_the_label_and_keeps_names_as_text(folder):
 
 def test_the_page_is_whole_in_itself(folder, open_page):
     page = open_page(folder / "index.html")
-    assert page.locator("figure svg").count() == 1
+    assert page.locator("figure svg").count() == 2  # The ratios, and one latency.
     assert "(2 of 3)" in page.inner_text("body")
     assert page.locator("td", has_text="<script>alert(1)</script>").count() > 0
 

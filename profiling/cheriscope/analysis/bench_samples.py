@@ -1,7 +1,7 @@
 """Turns a run's records into samples, and says why any that were wanted are missing."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import median
 
 from cheriscope.codegen import PATCH_CODEGEN
@@ -18,8 +18,10 @@ from cheriscope.model.experiment import (
 )
 from cheriscope.model.measurement import WHOLE_PROCESS
 from cheriscope.model.metrics import METRICS, metrics_of
+from cheriscope.model.modes import MODES
 from cheriscope.model.results import BenchRun
 from cheriscope.model.samples import Absence, Samples, Series
+from cheriscope.model.timings import Side, Timings
 
 NOT_RUN = "not run yet"
 BUSY_WARNING = (
@@ -48,6 +50,28 @@ def failures(samples: Samples) -> dict[str, str]:
         for (benchmark, _), series in samples.series.items()
         if isinstance(series, Absence) and series.status not in (TOO_LONG, NOT_RUN)
     }
+
+
+def timings_of(run: BenchRun, samples: Mapping[str, Samples]) -> Timings:
+    """The processes whose times stand in `samples`."""
+    plan = run.plan
+    records: dict[tuple[str, str], list[Record]] = {
+        (workload, name): []
+        for workload in plan.workloads
+        for name, side in samples.items()
+        if isinstance(side.series.get((workload, "time")), Series)
+    }
+    for record in run.records:
+        key = (record.task.workload, record.task.configuration)
+        if record.task.kind == TIMING and key in records:
+            records[key].append(record)
+    revoking = [mode.name for mode in MODES.values() if mode.revoke]
+    sides = [
+        Side(name, name.partition("@")[0] in revoking, build.heap_bytes, build.tunables)
+        for name, build in plan.builds.items()
+    ]
+    manifest = run.manifest
+    return Timings(manifest.label, sides, records, manifest.machine, plan.settings.environment)
 
 
 def _samples(run: BenchRun, cells: _Cells, configuration: str) -> Samples:
@@ -120,6 +144,11 @@ def _remark(samples: Samples, run: BenchRun, cells: _Cells) -> None:
     own = [record for record in run.records if record.task.configuration == name]
     if plain := [each for each, workload in plan.workloads.items() if workload.size is None]:
         samples.notes.append(f"Times cover the whole process for: {', '.join(plain)}.")
+    if unpinned := [each for each, workload in plan.workloads.items() if workload.every_core]:
+        samples.notes.append(
+            "Not pinned to one core, and with counts that depend on how their threads were"
+            f" scheduled: {', '.join(unpinned)}."
+        )
     if any(r.measurement.counts and r.measurement.scope == WHOLE_PROCESS for r in own):
         samples.notes.append("Events cover the whole process, start-up included.")
         if isinstance(launcher := run.manifest.machine.get("launcher_instructions"), int):
@@ -137,6 +166,12 @@ def _remark(samples: Samples, run: BenchRun, cells: _Cells) -> None:
     if unfinished := _unfinished(plan, cells, name):
         samples.warnings.append(
             f"{name} lacks {unfinished} of its runs; the same command goes on where it stopped"
+        )
+    timed = [record for record in own if record.task.kind == TIMING and record.status == OK]
+    silent = dict.fromkeys(record.task.workload for record in timed if not record.collector)
+    if silent and any(record.collector for record in run.records):
+        samples.warnings.append(
+            f"some runs of {', '.join(silent)} in {name} left no whole report of their pauses"
         )
     if _mostly_waited([record for record in own if record.task.kind == TIMING]):
         samples.warnings.append(BUSY_WARNING)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from cheriscope.analysis import statistics
 from cheriscope.analysis.statistics import Estimate, Pair
 from cheriscope.model.experiment import OK
-from cheriscope.model.metrics import ALLOCATIONS, LATENCIES, Metric
+from cheriscope.model.metrics import ALLOCATIONS, COLLECTOR, OCCASIONAL, Metric
 from cheriscope.model.samples import Absence, Key, Samples, Series
 
 ALL, TUNING, HELD_OUT = "all", "tuning", "held out"
@@ -40,7 +40,7 @@ class Summary:
     left_out: list[str]
     best: str | None
     worst: str | None
-    """The benchmarks with the lowest ratio and the highest."""
+    """The benchmarks with the lowest ratio and the highest; for a rate, the other way round."""
 
 
 @dataclass
@@ -102,7 +102,7 @@ def listed(names: Iterable[str]) -> str:
 
 
 def _compare_metric(comparison: Comparison, metric: Metric, seed: int) -> None:
-    arithmetic = comparison.arithmetic
+    arithmetic = comparison.arithmetic or metric.family == COLLECTOR  # Zeros are usual there.
     sides = {
         name: [
             side.series.get((name, metric.name))
@@ -122,18 +122,18 @@ def _compare_metric(comparison: Comparison, metric: Metric, seed: int) -> None:
     comparison.entries.update({(name, metric.name): entry for name, entry in entries.items()})
     held_out = comparison.baseline.held_out | comparison.candidate.held_out
     groups = {ALL: list(entries)}
-    if 1 < len(held_out) < len(comparison.benchmarks) - 1 and metric.family != LATENCIES:
+    if 1 < len(held_out) < len(comparison.benchmarks) - 1 and metric.family not in OCCASIONAL:
         groups[TUNING] = [name for name in entries if name not in held_out]
         groups[HELD_OUT] = [name for name in entries if name in held_out]
     for group, names in groups.items():
         if names:
-            summary = _summary({name: entries[name] for name in names}, seed)
+            summary = _summary({name: entries[name] for name in names}, metric, seed)
             comparison.summaries[group, metric.name] = summary
 
 
 def _applies(metric: Metric, series: Series | Absence | None) -> bool:
-    # Few workloads report latencies, so a failure alone does not mean that any are missing.
-    return isinstance(series, Series) if metric.family == LATENCIES else series is not None
+    # Few workloads report latencies and the like, so a failure does not mean that any are missing.
+    return isinstance(series, Series) if metric.family in OCCASIONAL else series is not None
 
 
 def _entry(
@@ -157,15 +157,16 @@ def _runs(series: Series | Absence | None) -> int:
     return len(series.values) if isinstance(series, Series) else 0
 
 
-def _summary(entries: dict[str, Entry], seed: int) -> Summary:
+def _summary(entries: dict[str, Entry], metric: Metric, seed: int) -> Summary:
     ratios = {name: entry.ratio.value for name, entry in entries.items() if entry.ratio}
     pairs = [entry.pair for _, entry in sorted(entries.items()) if entry.pair]
+    best, worst = (max, min) if metric.higher_is_better else (min, max)
     return Summary(
         statistics.geometric_mean(pairs, seed) if pairs else None,
         list(ratios),
         [name for name in entries if name not in ratios],
-        min(sorted(ratios), key=ratios.__getitem__, default=None),
-        max(sorted(ratios), key=ratios.__getitem__, default=None),
+        best(sorted(ratios), key=ratios.__getitem__, default=None),
+        worst(sorted(ratios), key=ratios.__getitem__, default=None),
     )
 
 
@@ -186,8 +187,8 @@ def _warnings(comparison: Comparison) -> list[str]:
     warnings = []
     if comparison.baseline.label != comparison.candidate.label:
         warnings.append(f"this compares figures of different origin: {comparison.label}")
-    # The allocator's counters depend on what happened: no collection, no live bytes.
-    expected = {metric.name for metric in comparison.metrics if metric.family != ALLOCATIONS}
+    # Some figures depend on what happened: no collection, no live bytes and no pauses.
+    expected = {m.name for m in comparison.metrics if m.family not in (ALLOCATIONS, COLLECTOR)}
     entries = comparison.entries.items()
     if lone := [name for (name, of), e in entries if e.status == ONE_SIDED and of in expected]:
         warnings.append(f"only one side has some or all figures for {listed(lone)}")
@@ -218,7 +219,7 @@ def noise_warnings(
     unstable: dict[str, list[tuple[float, str]]] = {}
     for benchmark, metric, side in measured:
         deviation = statistics.relative_deviation(side)
-        if deviation > UNSTABLE_DEVIATION and metric.family != LATENCIES:
+        if deviation > UNSTABLE_DEVIATION and metric.family not in OCCASIONAL:
             unstable.setdefault(metric.heading, []).append((deviation, benchmark))
     return warnings + [
         f"{heading} is unstable for {listed(name for _, name in found)}: the standard deviation is"

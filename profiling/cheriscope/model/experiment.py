@@ -3,6 +3,7 @@
 from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
+from cheriscope.model.collector import CollectorWork
 from cheriscope.model.measurement import Measurement
 from cheriscope.model.workload import Outcome
 
@@ -57,6 +58,7 @@ class PlannedWorkload:
     size: str | None
     arguments: list[str]
     held_out: bool
+    every_core: bool = False
 
 
 @dataclass(frozen=True)
@@ -119,18 +121,21 @@ class Record:
     measurement: Measurement = field(default_factory=Measurement)
     outcome: Outcome | None = None
     allocator: dict[str, int] = field(default_factory=dict)
+    collector: CollectorWork | None = None
+    """Of a timed run."""
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_json(cls, document: dict[str, Any]) -> Self:
-        outcome = document["outcome"]
+        outcome, collector = document["outcome"], document.get("collector")
         return cls(
             Task(**document["task"]),
             document["status"],
             document["reason"],
             Measurement(**document["measurement"]),
-            outcome and Outcome(**{**outcome, "latencies": tuple(outcome["latencies"])}),
+            outcome and Outcome.from_json(outcome),
             dict(document["allocator"]),
+            collector and CollectorWork.from_json(collector),
         )

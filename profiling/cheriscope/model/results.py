@@ -54,13 +54,13 @@ def read_records(folder: Path, planned: Callable[[Task], bool]) -> list[Record]:
     records: dict[object, Record] = {}
     for number, line in enumerate(lines, 1):
         if line.strip():
-            record = _parse_record(line, planned, f"{path}:{number}")
+            record = parse_record(line, planned, f"{path}:{number}")
             if records.setdefault(record.task, record) is not record:
                 raise InputError(f"{path}:{number}: repeats the run of an earlier line")
     return list(records.values())
 
 
-def _parse_record(line: bytes, planned: Callable[[Task], bool], place: str) -> Record:
+def parse_record(line: bytes, planned: Callable[[Task], bool], place: str) -> Record:
     try:
         record = Record.from_json(json.loads(line))
         if not (planned(record.task) and record.task.run >= 0):

@@ -1,4 +1,4 @@
-"""Charts of ratios and of addresses, as SVG and PDF. The same data gives the same bytes."""
+"""Charts, as SVG and PDF. The same data gives the same bytes."""
 
 import io
 import textwrap
@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from cheriscope.analysis.statistics import Estimate
 from cheriscope.messages import printable
+from cheriscope.render.distribution_chart import Distributions, draw_distributions
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -75,24 +76,32 @@ class Shares:
     """By name: a fraction for each category."""
 
 
-def draw(chart: Chart | Histogram | Shares) -> dict[str, bytes]:
+AnyChart = Chart | Histogram | Shares | Distributions
+
+
+def draw(chart: AnyChart) -> dict[str, bytes]:
     """The chart's files, by suffix."""
     from matplotlib.figure import Figure
 
     needed = (
         len(chart.categories) * (0.2 + 0.11 * len(chart.bars)) if isinstance(chart, Chart) else 0
     )
+    height = 4.4
+    if isinstance(chart, Distributions):
+        needed, height = 0.16 * chart.box_count, 7.0 if chart.stacked else height
     width = min(max(7.0, 1.5 + needed), 16.0)
     with _style():
-        figure = Figure(figsize=(width, 4.4), layout="constrained")
-        axes = figure.add_subplot()
-        if isinstance(chart, Chart):
+        figure = Figure(figsize=(width, height), layout="constrained")
+        if isinstance(chart, Distributions):
+            draw_distributions(figure, chart, _COLOURS)
+        elif isinstance(chart, Chart):
+            axes = figure.add_subplot()
             _draw_bars(axes, chart)
             _draw_axes(axes, chart)
         elif isinstance(chart, Shares):
-            _draw_shares(axes, chart)
+            _draw_shares(figure.add_subplot(), chart)
         else:
-            _draw_histogram(axes, chart)
+            _draw_histogram(figure.add_subplot(), chart)
         columns = int(width * _CHARACTERS_PER_INCH)
         title = textwrap.fill(printable(chart.title), columns * 3 // 4)
         figure.suptitle(title, x=0.01, ha="left", fontsize=11, fontweight="bold")

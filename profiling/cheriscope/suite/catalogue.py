@@ -30,6 +30,7 @@ class Entry:
     file: str | None = None
     constants: Mapping[str, int | str] = field(default_factory=dict)
     expected: Mapping[str, str] | None = None
+    every_core: bool = False
 
     @property
     def groups(self) -> list[str]:
@@ -118,4 +119,5 @@ def _from_entry(entry: Entry, size: str) -> Workload:
         size=size,
         expected=answers[entry.name][size],
         held_out=entry.held_out,
+        every_core=entry.every_core,
     )

@@ -6,7 +6,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -122,7 +122,8 @@ class Host(Target):
         return build_interpreter(mode, stage, defines=dict(defines or {}))
 
     def run(self, job: Job, folder: Path) -> Result:
-        with launching(self._processes, job, folder) as launch, pinned(job.core):
+        cores = nullcontext() if job.workload.every_core else pinned(job.core)
+        with launching(self._processes, job, folder) as launch, cores:
             # A child's peak memory starts from its parent's, so a small program must come between.
             usage = launch.scratch / "usage"
             ending = launch.start(["/usr/bin/time", "--format=%M", f"--output={usage}"])

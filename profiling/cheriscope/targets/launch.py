@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from cheriscope.diagnosis.pauses import without_report
 from cheriscope.errors import InputError, RunError
 from cheriscope.targets.interface import STDERR, Job, JobTimedOut, failure
 from cheriscope.targets.processes import Ending, Limit, Processes, describe_status
@@ -65,7 +66,8 @@ class Launch:
             raise failure(self.job, self.folder, describe_status(ending.status) + self._complaint())
 
     def _complaint(self) -> str:
-        last_line = (self.folder / STDERR).read_bytes().strip().rpartition(b"\n")[2]
+        stderr = without_report((self.folder / STDERR).read_bytes())
+        last_line = stderr.strip().rpartition(b"\n")[2]
         return f": {last_line[:_QUOTED_BYTES].decode(errors='replace')}" if last_line else ""
 
 

@@ -103,7 +103,9 @@ def _plan(target: Target, request: Request, builds: Mapping[str, Build]) -> Plan
         )
     return Plan(
         {
-            each.name: PlannedWorkload(each.digest, each.size, list(each.arguments), each.held_out)
+            each.name: PlannedWorkload(
+                each.digest, each.size, list(each.arguments), each.held_out, each.every_core
+            )
             for each in request.workloads
         },
         planned,

@@ -1,10 +1,11 @@
 """Derives a `bench` run's report from its folder, and nothing else."""
 
 import json
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from cheriscope.analysis.bench_samples import failures, samples_of
+from cheriscope.analysis.bench_samples import failures, samples_of, timings_of
 from cheriscope.analysis.comparison import compare
 from cheriscope.messages import step
 from cheriscope.model import run_folder
@@ -13,7 +14,16 @@ from cheriscope.model.run_folder import Manifest
 from cheriscope.model.samples import Samples
 from cheriscope.render.sections import Section
 from cheriscope.render.tables import Column, Table
+from cheriscope.render.topics import Topic
 from cheriscope.workflows.comparison_report import Report
+from cheriscope.workflows.latency_topic import latency_topic
+from cheriscope.workflows.revocation_topic import revocation_topic
+
+TOPICS: tuple[Callable[[BenchRun, Mapping[str, Samples]], Topic | None], ...] = (
+    lambda run, samples: latency_topic(timings_of(run, samples)),
+    lambda run, samples: revocation_topic(timings_of(run, samples)),
+)
+"""In the order shown. Each gives None if it has nothing to say."""
 
 
 def report_of(run: BenchRun) -> Report:
@@ -28,6 +38,7 @@ def report_of(run: BenchRun) -> Report:
         [side for name, side in samples.items() if name not in compared],
         [method_section(run)],
         [failure for side in samples.values() for failure in _failures(side)],
+        [topic for make in TOPICS if (topic := make(run, samples))],
     )
 
 

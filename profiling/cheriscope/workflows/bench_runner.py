@@ -27,6 +27,7 @@ from cheriscope.model.experiment import (
 )
 from cheriscope.targets.interface import Job, JobFailed, JobTimedOut, Target
 from cheriscope.workflows.allocator_counters import count_allocations
+from cheriscope.workflows.timed_runs import timed_run
 
 Advance = Callable[[Task], None]
 
@@ -137,13 +138,14 @@ class Runner:
             defines = self._plan.settings.defines
             counters = count_allocations(self._target, job, _emptied(folder), defines)
             return Record(task, OK, allocator=counters)
-        if task.kind == TIMING and (task.workload, task.configuration) not in self._warm:
+        if task.kind == COUNTS:
+            result = self._target.count(job, _emptied(folder))
+            return Record(task, OK, "", result.measurement, result.outcome)
+        if (task.workload, task.configuration) not in self._warm:
             self._warm.add((task.workload, task.configuration))
             for _ in range(self._plan.settings.warmups):
-                self._target.run(job, _emptied(folder))
-        measure = self._target.run if task.kind == TIMING else self._target.count
-        result = measure(job, _emptied(folder))
-        return Record(task, OK, "", result.measurement, result.outcome)
+                timed_run(self._target, task, job, _emptied(folder))
+        return timed_run(self._target, task, job, _emptied(folder))
 
 
 def _emptied(folder: Path) -> Path:

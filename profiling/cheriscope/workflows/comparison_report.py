@@ -10,13 +10,14 @@ from pathlib import Path
 from cheriscope.analysis.comparison import ALL, Comparison, noise_warnings
 from cheriscope.analysis.statistics import Estimate
 from cheriscope.files import write_atomically
-from cheriscope.model.metrics import ALLOCATIONS, LATENCIES, METRICS, Metric
+from cheriscope.model.metrics import ALLOCATIONS, COLLECTOR, METRICS, OCCASIONAL, Metric
 from cheriscope.model.profile import HOST_MODEL
 from cheriscope.model.samples import Samples, Series
 from cheriscope.render import charts, comparison_tables, sections, tables
 from cheriscope.render.comparison_tables import GEOMETRIC_MEAN, measured
 from cheriscope.render.report_page import report_page
 from cheriscope.render.sections import Picture, Section
+from cheriscope.render.topics import Topic, picture
 
 PAGE = "index.html"
 FORMATS = ("terminal", "markdown", "csv", "json")
@@ -41,6 +42,8 @@ class Report:
     """Configurations that are in no comparison."""
     appendix: Sequence[Section] = ()
     failures: Sequence[str] = field(default_factory=list)
+    topics: Sequence[Topic] = ()
+    """Shown after the comparisons."""
 
     @property
     def label(self) -> str:
@@ -65,6 +68,7 @@ class Report:
         document = {
             "label": self.label,
             "results": tables.to_records(data),
+            **{t.section.key: t.section.data for t in self.topics if t.section.data is not None},
             "failures": self.failures,
             "notes": list(dict.fromkeys(note for each in self.comparisons for note in each.notes)),
             "warnings": self.warnings,
@@ -79,7 +83,8 @@ class Report:
             for name, comparison in self._named().items()
             if with_charts
         }
-        page = [*self._sections(pictures), *self.appendix]
+        topics = [each.illustrated(files) for each in self.topics if with_charts]
+        page = [*self._sections(pictures, topics), *self.appendix]
         files[PAGE] = report_page(self.title, self.label, self.warnings, page)
         for form, suffix in (("markdown", "md"), ("csv", "csv"), ("json", "json")):
             files[f"summary.{suffix}"] = self.text(form)
@@ -94,24 +99,18 @@ class Report:
             names = [f"{name}-{number}" for number, name in enumerate(names, 1)]
         return dict(zip(names, self.comparisons, strict=True))
 
-    def _sections(self, pictures: Mapping[str, Picture] | None = None) -> list[Section]:
+    def _sections(
+        self, pictures: Mapping[str, Picture] | None = None, illustrated: Sequence[Section] = ()
+    ) -> list[Section]:
         parts = [
             _comparison_section(name, comparison, [pictures[name]] if pictures else [])
             for name, comparison in self._named().items()
         ]
         parts += map(_lone_section, self.alone)
+        parts += illustrated or (topic.section for topic in self.topics)
         if HOST_MODEL in self.label:
             parts.append(Section("limits", "Limits", [HOST_CAVEAT], [HOST_CAVEAT]))
         return parts
-
-
-def picture(
-    chart: charts.Chart | charts.Histogram, stem: str, files: dict[str, str | bytes]
-) -> Picture:
-    """Draw the chart for a page, and add its SVG and PDF to `files`."""
-    drawn = charts.draw(chart)
-    files |= {f"{stem}.{suffix}": content for suffix, content in drawn.items()}
-    return Picture(f"{stem}.svg", charts.embeddable(drawn["svg"]), f"{chart.title}.")
 
 
 def to_markdown(parts: Iterable[Section], warnings: Sequence[str]) -> str:
@@ -171,7 +170,7 @@ def _chosen(comparison: Comparison, names: Sequence[str]) -> list[Metric]:
         metric
         for metric in measured(comparison)
         if metric.name in names
-        or (METRICS.get(metric.name) != metric and metric.family != ALLOCATIONS)
+        or (METRICS.get(metric.name) != metric and metric.family not in (ALLOCATIONS, *OCCASIONAL))
     ]
 
 
@@ -183,14 +182,15 @@ def _comparison_section(key: str, comparison: Comparison, pictures: list[Picture
             comparison, metrics, family, with_baseline=_with_baseline(metrics)
         )
         for family in dict.fromkeys(metric.family for metric in comparison.metrics)
-        if (metrics := measured(comparison, family))
+        if family != COLLECTOR and (metrics := measured(comparison, family))
     }
     headline = _chosen(comparison, _HEADLINE)
     table = comparison_tables.ratio_table(comparison, headline, title, with_baseline=headline[:1])
     summarised = [
         metric
         for metric in comparison.metrics
-        if metric.family != LATENCIES or metric in measured(comparison)
+        if metric.family != COLLECTOR  # A topic of its own shows those.
+        and (metric.family not in OCCASIONAL or metric in measured(comparison))
     ]
     main = [m for m in summarised if m.family != ALLOCATIONS or m.heading in _MAIN_COUNTERS]
     if len(comparison.benchmarks) > 1:
@@ -215,7 +215,11 @@ def _with_baseline(metrics: Sequence[Metric]) -> Sequence[Metric]:
 
 def _lone_section(side: Samples) -> Section:
     present = {metric for (_, metric), series in side.series.items() if isinstance(series, Series)}
-    metrics = [metric for metric in side.metrics if metric.name in (*present, "time")]
+    metrics = [
+        metric
+        for metric in side.metrics
+        if metric.name in (*present, "time") and metric.family != COLLECTOR
+    ]
     headline = [metric for metric in metrics if metric.name in _HEADLINE]
     return Section(
         side.name,

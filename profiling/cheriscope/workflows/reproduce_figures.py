@@ -11,8 +11,9 @@ from cheriscope.render import charts
 from cheriscope.render.comparison_tables import GEOMETRIC_MEAN
 from cheriscope.render.flame import FlameOptions, draw_comparison, draw_profile
 from cheriscope.render.sections import Picture, Section
+from cheriscope.render.topics import picture
 from cheriscope.suite import published
-from cheriscope.workflows.comparison_report import chart_of, picture
+from cheriscope.workflows.comparison_report import chart_of
 from cheriscope.workflows.reproduce_results import Results
 
 PUBLISHED = "published, on Morello"

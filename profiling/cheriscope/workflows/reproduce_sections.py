@@ -22,8 +22,9 @@ from cheriscope.render.comparison_tables import (
 )
 from cheriscope.render.sections import Picture, Section
 from cheriscope.render.tables import Cell, Column, Table, Value
+from cheriscope.render.topics import picture
 from cheriscope.suite import published
-from cheriscope.workflows.comparison_report import HOST_CAVEAT, picture, ratios_by_benchmark
+from cheriscope.workflows.comparison_report import HOST_CAVEAT, ratios_by_benchmark
 from cheriscope.workflows.reproduce_figures import PUBLISHED, published_points
 from cheriscope.workflows.reproduce_results import Results
 

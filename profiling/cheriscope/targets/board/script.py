@@ -9,6 +9,7 @@ from pathlib import Path
 from cheriscope.building import morello
 from cheriscope.building.interpreter import Build
 from cheriscope.errors import InputError
+from cheriscope.model import revoker
 from cheriscope.model.modes import Mode
 from cheriscope.model.profile_run import INTERPRETER
 from cheriscope.model.workload import Workload
@@ -29,7 +30,7 @@ Files = dict[str, bytes | Path]
 
 def protections(mode: Mode) -> dict[str, bool]:
     """Which of CheriBSD's run-time protections a mode has on."""
-    return {"c18n": mode.c18n, "revocation": False}
+    return {"c18n": mode.c18n, "revocation": mode.revoke}
 
 
 def workload_folder(workload: Workload) -> str:
@@ -67,11 +68,13 @@ class Script:
 
     def select(self, job: Job, out: str, *, built_there: bool = False) -> "Script":
         """Make `job` the subject of the steps that follow, with their results in `out`."""
+        revoker.check_settings(job.environment)
         workload = workload_folder(job.workload)
         self.parts[workload] = dict(job.workload.files)
         if not built_there:
             self.parts[f"interpreters/{job.build.key}"] = {INTERPRETER: job.build.path}
         environment = {**ENVIRONMENT, **job.environment}
+        core = "" if job.core is None else job.core
         return self.set(
             out=out,
             interpreter=job.build.key,
@@ -80,7 +83,7 @@ class Script:
             variables=shlex.join(f"{name}={value}" for name, value in environment.items()),
             arguments=shlex.join(job.arguments()),
             limit=f"{min(job.timeout or _LONGEST_SECONDS, _LONGEST_SECONDS):f}",
-            core="" if job.core is None else job.core,
+            core="all" if job.workload.every_core else core,
         )
 
     def plan_groups(self, events: Sequence[str]) -> "Script":

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cheriscope.errors import InputError, RunError
+from cheriscope.model import revoker
 from cheriscope.model.modes import Mode
 from cheriscope.targets.board.script import ENVIRONMENT
 from cheriscope.targets.interface import Check
@@ -86,6 +87,7 @@ class Survey:
             "load_average": self.facts.get("vm.loadavg", "").strip("{} ") or None,
             "c18n_method": self.c18n_method,
             **{key: self.facts.get(key) for key in (C18N_SYSCTL, REVOCATION_SYSCTL)},
+            **{key: self.facts.get(key) for key in revoker.SYSCTLS},
             "launcher_instructions": self.number("launcher_instructions"),
             "environment": ENVIRONMENT,
             "warnings": self.warnings() or None,
@@ -100,11 +102,14 @@ class Survey:
         native = "the system's own ABI"
         hybrid = self.facts.get("ld-elf64.so.1") if purecap_system else native
         purecap = native if purecap_system else self.facts.get("ld-elf64c.so.1")
+        has_revoker = REVOCATION_SYSCTL in self.facts
+        revocation = f"on in mode revoke only: {revoker.describe(self.facts, {})}"
         found = {
             "aapcs": ("hybrid programs", hybrid, "install CheriBSD's lib64 distribution set"),
             "purecap": ("purecap programs", purecap, "install CheriBSD's purecap system"),
             "purecap-benchmark": ("the benchmark ABI", self.facts.get("ld-elf64cb.so.1"), _UPGRADE),
             "c18n": ("c18n", self.c18n_method, _UPGRADE),
+            "revoke": ("revocation", revocation if has_revoker else None, _UPGRADE),
         }
         return {key: Check(*check, required=False) for key, check in found.items()}
 
@@ -131,12 +136,9 @@ class Survey:
         if essential[0].found is None:
             return essential
         kernel = None if self.debug_kernel else self.facts.get("kernel")
-        has_revoker = REVOCATION_SYSCTL in self.facts
-        revocation = "turned off for each run" if has_revoker else "not in this release"
         return [
             *essential,
             *self._mode_checks().values(),
-            Check("revocation", revocation, required=False),
             Check("a kernel without debugging checks", kernel, _BOOT_NODEBUG, required=False),
         ]
 
@@ -147,7 +149,8 @@ class Survey:
 
     def require_mode(self, place: str, mode: Mode) -> None:
         checks = self._mode_checks()
-        for key in (str(mode.board_abi), *(["c18n"] if mode.c18n else [])):
+        needed = {str(mode.board_abi): True, "c18n": mode.c18n, "revoke": mode.revoke}
+        for key in filter(needed.get, needed):
             require(f"{place}, for mode {mode.name},", checks[key])
 
 

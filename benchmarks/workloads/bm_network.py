@@ -1,0 +1,202 @@
+# TCP on loopback, between threads of one interpreter. The catalogue sets SCENARIO and WRITERS.
+# ruff: noqa: F821
+
+import _thread
+import json
+import socket
+from array import array
+
+from _profiling import clock_ns, local_port
+
+# The same numbers on Linux and FreeBSD. MicroPython names neither.
+IPPROTO_TCP, TCP_NODELAY = 6, 1
+NANOSECONDS = 1000000000
+
+BULK_BYTES = 128 * 1024  # As iperf3 writes.
+BULK_BLOCKS_SAMPLED = 32
+MESSAGE_BYTES = 1024
+REQUEST_INTERVAL_NS = 400000
+ACCOUNTS = 500
+HISTORY = 8
+MEMO = "an order of some size, " * 20
+JOURNAL_BYTES = 16 * 1024
+
+bm_unit = "ns"
+bm_latencies = ()
+bm_series = {}
+bm_figures = {}
+
+
+def loopback(port):
+    return socket.getaddrinfo("127.0.0.1", port, socket.AF_INET, socket.SOCK_STREAM)[0][-1]
+
+
+def connected_pair():
+    listener, client = socket.socket(), socket.socket()
+    listener.bind(loopback(0))
+    listener.listen(1)
+    client.connect(loopback(local_port(listener.fileno())))
+    server = listener.accept()[0]
+    listener.close()
+    for end in (client, server):
+        end.setsockopt(IPPROTO_TCP, TCP_NODELAY, 1)
+    return client, server
+
+
+def samples(count):
+    """Made before the kernel, so that recording a sample allocates nothing."""
+    return array("L", bytearray(8 * count))
+
+
+def in_thread(function, *arguments):
+    """Gives a lock that is held until the function has ended."""
+    running = _thread.allocate_lock()
+    running.acquire()
+
+    def main():
+        try:
+            function(*arguments)
+        finally:
+            running.release()
+
+    _thread.start_new_thread(main, ())
+    return running
+
+
+class Stream:
+    """Writers share one connection under a lock, as the paper's applications share one stack."""
+
+    def __init__(self, block_bytes, blocks):
+        self.sender, self.receiver = connected_pair()
+        self.lock = _thread.allocate_lock()
+        self.blocks = blocks
+        self.messages = [bytes([writer]) * block_bytes for writer in range(WRITERS)]
+        self.buffer = bytearray(block_bytes)
+        self.write_times = samples(blocks)
+        self.arrivals = samples(blocks // BULK_BLOCKS_SAMPLED + 1)
+        self.received = [0] * WRITERS
+        self.writing = WRITERS
+        self.waits = 0
+
+    def write(self, writer):
+        message, sender, lock = self.messages[writer], self.sender, self.lock
+        times = self.write_times
+        with lock:
+            pass  # It is held until every writer exists.
+        try:
+            for index in range(writer, self.blocks, WRITERS):
+                began = clock_ns()
+                if not lock.acquire(False):
+                    lock.acquire()
+                    self.waits += 1
+                try:
+                    sender.write(message)
+                finally:
+                    lock.release()
+                times[index] = clock_ns() - began
+        finally:
+            with lock:
+                self.writing -= 1
+                if not self.writing:
+                    sender.close()
+
+    def run(self):
+        buffer, count = self.buffer, 0
+        with self.lock:
+            writers = [in_thread(self.write, writer) for writer in range(WRITERS)]
+            self.arrivals[0] = clock_ns()
+        while self.receiver.readinto(buffer) == len(buffer) and buffer[0] == buffer[-1]:
+            self.received[buffer[0]] += 1
+            count += 1
+            if count % BULK_BLOCKS_SAMPLED == 0:
+                self.arrivals[count // BULK_BLOCKS_SAMPLED] = clock_ns()
+        self.receiver.close()
+        for running in writers:
+            running.acquire()
+        if WRITERS > 1:
+            bm_figures["writes_that_waited"] = self.waits
+
+
+def throughput(blocks):
+    stream = Stream(BULK_BYTES, blocks)
+
+    def result():
+        arrivals, size = stream.arrivals, BULK_BYTES * BULK_BLOCKS_SAMPLED
+        bm_series["throughput_bytes_per_second"] = [
+            size * NANOSECONDS // (arrivals[n] - arrivals[n - 1]) for n in range(1, len(arrivals))
+        ]
+        return blocks, stream.received
+
+    return stream.run, result
+
+
+def write_latency(blocks):
+    global bm_latencies
+    stream = Stream(MESSAGE_BYTES, blocks)
+    bm_latencies = stream.write_times
+    return stream.run, lambda: (blocks, stream.received)
+
+
+def serve(connection, accounts):
+    """Keeps some live data, and grows buffers, so that collections and quarantine have work."""
+    journal = bytearray()
+    try:
+        while line := connection.recv(MESSAGE_BYTES):
+            while not line.endswith(b"\n"):
+                line += connection.readline() or b"\n"
+            request = json.loads(line)
+            account = accounts[request["account"]]
+            account["balance"] += request["amount"]
+            account["history"] = account["history"][1 - HISTORY :]
+            account["history"].append(request["amount"])
+            journal.extend(line)
+            if len(journal) > JOURNAL_BYTES:
+                journal = bytearray()
+            connection.write(json.dumps(account) + "\n")
+    finally:
+        connection.close()
+
+
+def request_reply(requests):
+    """Each latency runs from the time at which the request was due, however late it was sent.
+
+    A stall is thus charged to every request that it delays, and not only to the one that it hit.
+    """
+    global bm_latencies
+    client, server = connected_pair()
+    accounts = [{"name": f"account {n}", "balance": 0, "history": []} for n in range(ACCOUNTS)]
+    bm_latencies = latencies = samples(requests)
+    bm_series["round_trip"] = round_trips = samples(requests)
+    balances = 0
+
+    def run():
+        nonlocal balances
+        serving = in_thread(serve, server, accounts)
+        due = clock_ns()
+        for number in range(requests):
+            order = {"account": number % ACCOUNTS, "amount": 1 + number % 5, "memo": MEMO}
+            request = json.dumps(order) + "\n"
+            due += REQUEST_INTERVAL_NS
+            # Sleeping would add the timer's slack, which is more than a whole round trip.
+            while (sent := clock_ns()) < due:
+                pass
+            client.write(request)
+            reply = client.recv(MESSAGE_BYTES)
+            while not reply.endswith(b"\n"):
+                reply += client.readline() or b"\n"
+            answered = clock_ns()
+            latencies[number], round_trips[number] = answered - due, answered - sent
+            balances += json.loads(reply)["balance"]
+        client.close()
+        serving.acquire()
+
+    return run, lambda: (requests, balances)
+
+
+SCENARIOS = {
+    "throughput": (throughput, 384, 6144),
+    "write": (write_latency, 1500, 30000),
+    "request": (request_reply, 1000, 10000),
+}
+bm_setup, SMALL, FULL = SCENARIOS[SCENARIO]
+bm_params = {(100, 100): SMALL, (1000, 1000): FULL}

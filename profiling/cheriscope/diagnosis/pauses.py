@@ -1,0 +1,51 @@
+"""Reads the report of collections that micropython-cheri/variant/pauses.c describes."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from cheriscope.errors import InputError
+from cheriscope.model.collector import CollectorWork
+
+_NANOSECONDS = 1_000_000_000
+# The script may have left a line unfinished, so a record need not start one.
+_RECORD = re.compile(rb"cheriscope-(?:pause (\d{1,20})|collector ([a-z_]+)) (\d{1,20})\r?\n")
+_LAST = "nanoseconds"
+
+
+def without_report(stderr: bytes) -> bytes:
+    """What the script itself wrote."""
+    return _RECORD.sub(b"", stderr)
+
+
+def _records(path: Path) -> Iterator[tuple[bytes, bytes, bytes]]:
+    try:
+        with path.open("rb") as stream:
+            for line in stream:
+                yield from _RECORD.findall(line)
+    except OSError as error:
+        raise InputError(f"{path}: cannot read: {error.strerror}") from error
+
+
+def read_collector(stderr: Path) -> CollectorWork | None:
+    """None unless the report arrived whole: a script may close its standard error."""
+    pauses: list[tuple[float, int]] = []
+    totals: dict[str, int] = {}
+    for duration, name, value in _records(stderr):
+        if _LAST in totals:  # That was another interpreter's. Ours is the last to exit.
+            pauses, totals = [], {}
+        if name:
+            totals[name.decode()] = int(value)
+        else:
+            pauses.append((int(duration) / _NANOSECONDS, int(value)))
+    try:
+        work = CollectorWork(
+            seconds=totals.pop(_LAST) / _NANOSECONDS,
+            paused_seconds=totals.pop("paused_nanoseconds") / _NANOSECONDS,
+            longest_seconds=totals.pop("longest_nanoseconds") / _NANOSECONDS,
+            pauses=tuple(pauses),
+            **totals,
+        )
+    except (KeyError, TypeError):
+        return None
+    return work if sum(count for _, count in pauses) == work.collections else None
