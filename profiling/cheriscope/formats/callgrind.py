@@ -7,10 +7,12 @@ from pathlib import Path
 
 from cheriscope.errors import InputError
 from cheriscope.formats.call_graph import estimate_stacks
+from cheriscope.formats.callgrind_crossings import sites_in
 from cheriscope.formats.callgrind_syntax import Parser, RawPart, function_of, unpack
 from cheriscope.formats.names import UNKNOWN, unresolved_name
 from cheriscope.formats.options import ReadOptions
 from cheriscope.formats.source import Source, open_source
+from cheriscope.model.crossings import Site
 from cheriscope.model.profile import SEPARATOR, TRUNCATED_ROOT, Count, Profile, frame_name
 
 _NAMELESS = re.compile(r"0x[0-9a-fA-F]+")
@@ -30,6 +32,7 @@ class Part:
     """Times taken, by function and then by source and target address (--collect-jumps)."""
     call_sites: dict[str, dict[tuple[int, str], int]]
     """The first event's inclusive cost, by function and then by address and callee."""
+    crossings: list[Site]
 
     @property
     def totals(self) -> dict[str, Count]:
@@ -49,6 +52,14 @@ def read_parts(path: Path, *, addresses: bool = False) -> list[Part]:
             profile.warnings[:0] = source.warnings
             _note_shortfalls(source.name, profile)
     return parts
+
+
+def count_crossings(path: Path) -> list[int]:
+    """The calls of c18n trampolines in each dump, without the work of building its stacks."""
+    with open_source(path) as source:
+        parser = Parser(source, by_address=False)
+        parser.parse()
+    return [raw.crossings.total() for raw in parser.parts if raw.events]
 
 
 def read(source: Source, options: ReadOptions) -> list[Profile]:
@@ -188,4 +199,5 @@ def _finish(name: str, raw: RawPart, parser: Parser) -> Part:
             label(function): {(a, label(callee)): unpack(n, 0) for (a, callee), n in sites.items()}
             for function, sites in raw.call_sites.items()
         },
+        crossings=sites_in(raw, label),
     )

@@ -7,9 +7,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 
 from cheriscope.errors import InputError
 from cheriscope.formats.source import Source, decode, line_blocks
+from cheriscope.model.crossings import ANCESTORS, TRAMPOLINE_PREFIX
 
 _LANE_BITS = 96  # A cost has 64 bits; the rest is room for sums.
 _MAX_EVENTS = 256
@@ -21,6 +23,8 @@ _IGNORED_KEYS = (b"fl", b"fi", b"fe", b"cfi", b"cfl", b"jfi", b"frfn", b"rec")
 
 _CostLine = tuple[int, bool, int]
 """Packed costs, whether the address is relative to the last, and the address."""
+_Crossing = tuple[tuple[str, ...], int, str]
+"""The caller and its nearest ancestors, the call's address, and the trampoline."""
 
 
 def unpack(packed: int, event_index: int) -> int:
@@ -66,6 +70,11 @@ class RawPart:
     call_sites: defaultdict[str, Counter[tuple[int, str]]] = field(
         default_factory=lambda: defaultdict(Counter)
     )
+    crossings: Counter[_Crossing] = field(default_factory=Counter)
+    crossing_costs: Counter[_Crossing] = field(default_factory=Counter)
+    """The number of calls to a c18n trampoline, and their inclusive cost."""
+    libraries: dict[str, str] = field(default_factory=dict)
+    """The other ELF file that each trampoline calls."""
     summary: int | None = None
     totals: int | None = None
     owes_totals: bool = False
@@ -90,14 +99,14 @@ class Parser:
         self._object_names: dict[bytes, str] = {}
         self._object = ""
         self._context: str | None = None
-        self._callee = ""
+        self._callee = self._callee_object = ""
         self._address = 0
         self._histogram: Counter[int] | None = None
         self._pending: Callable[[int, int], None] | None = None
         """Takes the next cost line's address and cost, after `calls=` or a jump."""
         self._handlers: dict[bytes, Callable[[bytes], object]] = {
             b"ob": self._enter_object,
-            b"cob": lambda text: self._name(self._object_names, text),
+            b"cob": self._set_callee_object,
             b"fn": self._enter_context,
             b"cfn": self._set_callee,
             b"jfn": lambda text: self._name(self._function_names, text),
@@ -229,8 +238,25 @@ class Parser:
     def _set_callee(self, text: bytes) -> None:
         self._callee = self._name(self._function_names, text)
 
-    def _expect_call(self, _text: bytes) -> None:
+    def _set_callee_object(self, text: bytes) -> None:
+        self._callee_object = self._name(self._object_names, text)
+
+    def _expect_call(self, text: bytes) -> None:
         self._pending = self._add_call
+        if self._callee.startswith(TRAMPOLINE_PREFIX):
+            self._pending = partial(self._add_crossing, _number(text.split()[0]))
+        elif self._callee_object and (self._context or "").startswith(TRAMPOLINE_PREFIX):
+            self.parts[-1].libraries[function_of(self._context or "")] = self._callee_object
+        self._callee_object = ""
+
+    def _add_crossing(self, calls: int, address: int, packed: int) -> None:
+        part, kept = self.parts[-1], 1 + ANCESTORS
+        callers = (self._context or "").split("'", kept)[:kept]
+        address = address if self._positions[0] == b"instr" else 0
+        crossing = (tuple(callers), address, function_of(self._callee))
+        part.crossings[crossing] += calls
+        part.crossing_costs[crossing] += packed
+        self._add_call(address, packed)
 
     def _add_call(self, address: int, packed: int) -> None:
         part, caller = self.parts[-1], self._context or ""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from cheriscope.model.crossings import LinkerStatistics, Site
 from cheriscope.model.events import MODEL_PREFIX
 from cheriscope.model.profile import Profile
 
@@ -23,6 +24,8 @@ class Measurement:
     """By event name, with the `model.` prefix where simulated."""
     scope: str = WHOLE_PROCESS
     """What `counts` covers: KERNEL or WHOLE_PROCESS."""
+    crossings: int | None = None
+    """Calls into another compartment, over the same scope. Without c18n there are 0."""
 
     def count(self, event: str) -> int | None:
         """The count of an event given by Arm's name, whether counted or simulated."""
@@ -40,3 +43,6 @@ class Recording:
     """Instructions by phase of the process, in order, where the sampler can tell them apart."""
     jumps: dict[str, dict[tuple[int, int], int]] = field(default_factory=dict)
     """Times taken, by function and then by source and target address, where counts are exact."""
+    sites: list[Site] = field(default_factory=list)
+    """Where the crossings were made, where counts are exact."""
+    linker: LinkerStatistics | None = None

@@ -10,7 +10,8 @@ from itertools import zip_longest
 from pathlib import Path
 
 from cheriscope.errors import InputError
-from cheriscope.formats.callgrind import Part, read_parts
+from cheriscope.formats.callgrind import Part, count_crossings, read_parts
+from cheriscope.model.crossings import Site, calls_in
 from cheriscope.model.events import INSTRUCTIONS, simulated_counts
 from cheriscope.model.measurement import KERNEL, Measurement, Recording
 from cheriscope.model.profile import HOST_MODEL, TRUNCATED_ROOT, Count, Profile
@@ -80,7 +81,14 @@ def count(launch: Launch) -> Measurement:
             columns.update({str(name): total for name, total in pairs})
     if not columns:
         raise failure(launch.job, launch.folder, "callgrind's recording holds no kernel")
-    return Measurement(counts=simulated_counts(columns), scope=KERNEL)
+    crossings = _kernel_crossings(launch.folder) if launch.job.build.mode.c18n else 0
+    return Measurement(counts=simulated_counts(columns), scope=KERNEL, crossings=crossings)
+
+
+def _kernel_crossings(folder: Path) -> int:
+    calls = count_crossings(folder / RECORDING)
+    phases = phase_names(len(calls))
+    return sum(count for phase, count in zip(phases, calls, strict=True) if phase == KERNEL)
 
 
 def _simulate(launch: Launch, flags: tuple[str, ...], *, limited: bool) -> bool:
@@ -148,17 +156,20 @@ def read(folder: Path, addresses: bool) -> Recording:
     phases = Counter(dict.fromkeys((START_UP, COMPILATION, KERNEL, OUTSIDE_KERNEL), 0))
     columns: Counter[str] = Counter()
     jumps: defaultdict[str, Counter[tuple[int, int]]] = defaultdict(Counter)
+    sites: list[Site] = []
     parts = _phases(folder / RECORDING, addresses)
     for phase, part in parts:
         phases[phase] += int(part.profiles["Ir"].total)
         if phase == KERNEL:
             profile.add(_without_loader(part.profiles["Ir"]))
             columns.update({column: int(total) for column, total in part.totals.items()})
+            sites += part.crossings
             for function, taken in part.jumps.items():
                 jumps[function].update(taken)
     profile.warnings = _warnings(profile, len(parts))
-    measurement = Measurement(counts=simulated_counts(columns), scope=KERNEL)
-    return Recording(profile, measurement, dict(phases), dict(jumps))
+    counts = simulated_counts(columns)
+    measurement = Measurement(counts=counts, scope=KERNEL, crossings=calls_in(sites))
+    return Recording(profile, measurement, dict(phases), dict(jumps), sites)
 
 
 def _without_loader(profile: Profile) -> Profile:

@@ -23,6 +23,7 @@ from cheriscope.targets.samplers import read_recording
 from cheriscope.workflows import (
     profile_allocator,
     profile_codegen,
+    profile_crossings,
     profile_findings,
     profile_graphs,
     profile_hot_code,
@@ -37,6 +38,7 @@ SECTIONS: tuple[Callable[[ProfileRun], Section | None], ...] = (
     profile_sections.costs,
     profile_findings.findings,
     profile_sections.differences,
+    profile_crossings.crossings,
     profile_python.python_functions,
     profile_graphs.differential_graphs,
     profile_allocator.allocator,

@@ -1,5 +1,6 @@
 """What the stand-in programs need Python for. Usage: helper.py SHARED ACTION ARGUMENT..."""
 
+import struct
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +11,7 @@ from support.hwpmc_logs import FROM_TABLE, Log
 
 SHELL, INTERPRETER = 70, 71
 PROGRAM_BASE, LINKER_BASE, LIBRARY_BASE = 0x100000, 0x40000000, 0x50000000
+TRAMPOLINE = LIBRARY_BASE + 0x900120
 
 
 def host_interpreter(_shared, flags, link):
@@ -32,8 +34,11 @@ def _layout(path, base):
         return base, base + (code["p_vaddr"] & ~0xFFF), inside
 
 
-def samples(shared, path, period, root, linker):
-    """300 samples in the VM and 20 in memcpy; in gc_alloc 100 for hybrid, or 400 for purecap."""
+def samples(shared, path, period, root, linker, compartments, dear_crossings):
+    """300 samples in the VM and 20 in memcpy; in gc_alloc 100 for hybrid, or 400 for purecap.
+
+    Dear crossings add 30 in a trampoline, and 10 in memcpy beyond it.
+    """
     program, libc = Path("../micropython").resolve(), f"{root}/lib/libc.so.7"
     base, page, at = _layout(program, PROGRAM_BASE)
     _, library_page, in_library = _layout(libc, LIBRARY_BASE)
@@ -50,9 +55,22 @@ def samples(shared, path, period, root, linker):
     log.sample(INTERPRETER, *callers, times=300)
     log.sample(INTERPRETER, at["gc_alloc"], *callers, times=400 if base else 100)
     log.sample(INTERPRETER, in_library["memcpy"], *callers, times=20)
+    if compartments != "-" and dear_crossings:
+        log.sample(INTERPRETER, TRAMPOLINE, *callers, times=30)
+        log.sample(INTERPRETER, in_library["memcpy"], TRAMPOLINE, *callers, times=10)
     log.write(Path(path))
+
+
+def linker_statistics(_shared, path, switches):
+    """Version 1: 5 compartments, 3 stacks, 212 trampolines on 2 pages, and 40,960 bytes."""
+    Path(path).write_bytes(struct.pack("<7Q", 1, 5, 3, 212, 2, 40960, int(switches)))
 
 
 if __name__ == "__main__":
     shared, action, *arguments = sys.argv[1:]
-    {"host-interpreter": host_interpreter, "samples": samples}[action](shared, *arguments)
+    actions = {
+        "host-interpreter": host_interpreter,
+        "linker-statistics": linker_statistics,
+        "samples": samples,
+    }
+    actions[action](shared, *arguments)

@@ -38,7 +38,7 @@ cpuset() {
 # notes which protections CheriBSD would have given it.
 env() {
     [ "$1" = -i ] && [ $# -gt 1 ] || exec /usr/bin/env "$@"
-    program='' c18n=- quarantine=yes linker=ld-elf.so.1
+    program='' c18n=- quarantine=yes linker=ld-elf.so.1 statistics='' switches=0
     case $release in 22*) quarantine=no ;; esac
     for word; do
         shift
@@ -46,6 +46,8 @@ env() {
             case $word:$release in
             LD_COMPARTMENT_ENABLE=*:2[4-9]*) [ "$c18n" = never ] || c18n=5 ;;
             LD_COMPARTMENT_DISABLE=*) c18n=never ;;
+            LD_COMPARTMENT_STATS=*) statistics=${word#*=} ;;
+            LD_COMPARTMENT_SWITCH_COUNT=*) switches=6001 ;;
             _RUNTIME_REVOCATION_DISABLE=*) [ -n "$stubborn_revoker" ] || quarantine=no ;;
             -i:* | *=*) ;;
             */ld-elf-c18n.so.1:*) linker=ld-elf-c18n.so.1 && continue ;;
@@ -57,6 +59,7 @@ env() {
     abi=P
     case $(tail -n 1 "$program") in *-mabi=aapcs*) abi=H quarantine=- c18n=- ;; esac
     [ "$c18n" != never ] || c18n=-
+    [ "$c18n" = - ] || [ -z "$statistics" ] || helper linker-statistics "$statistics" "$switches"
     echo "$abi $quarantine $c18n $linker" >"$board/processes/$$"
     cp "$board/processes/$$" "$board/processes/last"
     echo "start $abi $quarantine $c18n $linker" >>"$board/calls"
@@ -126,7 +129,7 @@ pmcstat() {
     if [ "$abi" != none ]; then
         echo "pmcstat ${log:+sampling }$period$events" >>"$board/calls"
         drop_connection_if_due
-        [ -z "$log" ] || helper samples "$log" "$period" "$board/root" "$linker"
+        [ -z "$log" ] || helper samples "$log" "$period" "$board/root" "$linker" "$c18n" "$dear_crossings"
         [ -z "$log" ] || [ -z "$lossy" ] ||
             echo 'pmcstat: WARNING: at least 7 events were discarded while running.' >&2
     fi
@@ -134,9 +137,11 @@ pmcstat() {
     return 0 # Whatever became of the child.
 }
 
-# An event's count is its name's length times 1,000,000 in hybrid, or 1,500,000 in purecap.
+# An event's count is its name's length times 1,000,000 in hybrid, or 1,500,000 in purecap, and
+# 1,530,000 in c18n if crossings are dear.
 print_counts() {
     case $abi in H) scale=1000000 ;; P) scale=1500000 ;; *) scale=100 ;; esac
+    [ "$c18n" = - ] || [ -z "$dear_crossings" ] || scale=1530000
     printf '# '
     for event in $events; do printf '%20s ' "p/$event"; done
     printf '\n  '

@@ -139,7 +139,7 @@ set_up() {
         sysctl -n security.cheri.lib_based_c18n_default >/dev/null 2>&1 ||
             linker=$(command -v ld-elf-c18n.so.1)
     fi
-    start="env -i $variables"
+    start="env -i $variables${linker:+ CHERISCOPE_LINKER=\"\$linker\"}"
     for prefix in LD LD_64C LD_64CB; do
         start="$start ${prefix}_COMPARTMENT_$switch=1"
     done
@@ -217,6 +217,23 @@ run_counted() {
     # shellcheck disable=SC2086
     launch_under pmcstat -C -d -w 86400 -o "$results/$out/counts.txt" $2
     out=${out%/*}
+}
+
+# Usage: count_crossings SCRIPT. A run of its own, since counting lengthens every trampoline.
+count_crossings() {
+    out=$out/crossings usual=$variables forget='import os'
+    for prefix in LD LD_64C LD_64CB; do
+        variables="$variables ${prefix}_COMPARTMENT_STATS=../linker-statistics"
+        variables="$variables ${prefix}_COMPARTMENT_SWITCH_COUNT=1"
+        forget="$forget; os.unsetenv('${prefix}_COMPARTMENT_STATS')"
+    done
+    set_up
+    # The linker of any program that the script started would empty the file.
+    { echo "$forget; del os" && cat "./$1"; } >../script && mv ../script "./$1" || exit
+    timer=
+    launch_under
+    [ ! -f ../linker-statistics ] || cp ../linker-statistics "$results/$out/"
+    out=${out%/*} variables=$usual
 }
 
 run_every_group() {

@@ -119,6 +119,8 @@ class Bundle(Target):
         chosen = with_defaults(sampling)
         if self._select(_SAMPLED, job, "Profiling"):
             self._script.call("keep_symbols").call("run_every_group")
+            if job.build.mode.c18n:
+                self._script.call("count_crossings", job.workload.script)
             self._script.call("run_sampled", chosen.event, chosen.period)
             self._end("status")
 
@@ -197,7 +199,8 @@ class Bundle(Target):
         for run in results.counting_runs(folder):
             results.counted_outcome(job, folder, run)
         counts = {event: n for event, n in results.counts_in(folder).items() if event in events}
-        return Result(Measurement(counts=counts), results.outcome_of(job, folder))
+        measurement = Measurement(counts=counts, crossings=results.crossings_of(job, folder))
+        return Result(measurement, results.outcome_of(job, folder))
 
     def record(self, job: Job, folder: Path, sampling: Sampling) -> Outcome:
         if self._returned is None:

@@ -54,4 +54,6 @@ def read(folder: Path, addresses: bool) -> Recording:
             f"the counts include the shell that starts the workload, which alone takes {launcher:,}"
             f" instructions beside this run's {total:,}; use a longer workload"
         )
-    return Recording(profile, Measurement(counts=counts))
+    linker = results.linker_statistics(folder)
+    measurement = Measurement(counts=counts, crossings=linker.crossings if linker else None)
+    return Recording(profile, measurement, linker=linker)

@@ -5,7 +5,9 @@ import shutil
 from pathlib import Path
 
 from cheriscope.errors import InputError, RunError
+from cheriscope.formats.linker_statistics import read_linker_statistics
 from cheriscope.formats.totals import read_counts, read_resource_usage
+from cheriscope.model.crossings import LinkerStatistics
 from cheriscope.model.measurement import Measurement
 from cheriscope.model.modes import Mode
 from cheriscope.model.workload import Outcome
@@ -22,6 +24,7 @@ from cheriscope.targets.interface import (
 )
 
 TOOLS_LOG, ROOT = "tools.log", "root"
+CROSSINGS = "crossings"
 INSPECTION = ("procstat-cheri.txt", "procstat-vm.txt")
 
 _TIMED_OUT = 124
@@ -107,6 +110,22 @@ def counts_in(folder: Path) -> dict[str, int]:
     """Each group of events comes from a process of its own."""
     groups = (read_counts(run / "counts.txt", cumulative=True) for run in counting_runs(folder))
     return {event: total for group in groups for event, total in group.totals.items()}
+
+
+def linker_statistics(folder: Path) -> LinkerStatistics | None:
+    """None without c18n, and where the release's linker keeps no statistics or counts nothing."""
+    path = folder / CROSSINGS / "linker-statistics"
+    statistics = read_linker_statistics(path) if path.is_file() else None
+    return statistics if statistics and statistics.switches else None
+
+
+def crossings_of(job: Job, folder: Path) -> int | None:
+    if not job.build.mode.c18n:
+        return 0
+    if (folder / CROSSINGS).is_dir():
+        counted_outcome(job, folder, folder / CROSSINGS)
+    statistics = linker_statistics(folder)
+    return statistics.crossings if statistics else None
 
 
 def observed_protections(folder: Path, survey: Survey) -> dict[str, bool | None]:

@@ -205,7 +205,11 @@ class Board(Target):
             outcome = results.counted_outcome(job, folder, folder / f"count-{number}")
         for name in (STDOUT, STDERR):
             shutil.copyfile(folder / f"count-{number}" / name, folder / name)
-        return Result(Measurement(counts=results.counts_in(folder)), outcome)
+        if job.build.mode.c18n:
+            script = Script().select(job, _OUT).call("count_crossings", job.workload.script)
+            self._take(script, folder)
+        crossings = results.crossings_of(job, folder)
+        return Result(Measurement(counts=results.counts_in(folder), crossings=crossings), outcome)
 
     def record(self, job: Job, folder: Path, sampling: Sampling) -> Outcome:
         chosen = with_defaults(sampling)

@@ -1,0 +1,50 @@
+"""The calls of the host model's trampolines in one of callgrind's dumps."""
+
+from collections import Counter
+from collections.abc import Callable
+
+from cheriscope.formats.callgrind_syntax import RawPart, function_of, unpack
+from cheriscope.formats.names import image_name
+from cheriscope.model.crossings import TRAMPOLINE_PREFIX, Site
+
+# glibc links atexit into the program, and the model's run time stands before pthread_create.
+_C_LIBRARY = "libc.so.6"
+_COSTS = ("Ir", "Dr", "Dw")
+
+
+def sites_in(raw: RawPart, label: Callable[[str], str] = str) -> list[Site]:
+    """`label` gives a function's name as it is to be shown."""
+    calls: Counter[str] = Counter()
+    for (_, _, trampoline), count in raw.crossings.items():
+        calls[trampoline] += count
+    own: Counter[str] = Counter()
+    for context, packed in raw.costs.items():
+        if context.startswith(TRAMPOLINE_PREFIX):
+            own[function_of(context)] += packed
+
+    def costs(packed: int) -> list[int]:
+        return [unpack(packed, raw.events.index(e)) if e in raw.events else 0 for e in _COSTS]
+
+    sites = []
+    for key, count in raw.crossings.items():
+        if not count:  # A call that began before this dump.
+            continue
+        callers, address, trampoline = key
+        overhead = [cost * count / calls[trampoline] for cost in costs(own[trampoline])]
+        inside = (
+            max(whole - part, 0)
+            for whole, part in zip(costs(raw.crossing_costs[key]), overhead, strict=True)
+        )
+        sites.append(
+            Site(
+                image_name(raw.libraries.get(trampoline, _C_LIBRARY)),
+                trampoline.removeprefix(TRAMPOLINE_PREFIX),
+                label(callers[0]),
+                address,
+                tuple(map(label, callers[1:])),
+                count,
+                overhead[0],
+                *inside,
+            )
+        )
+    return sites
