@@ -49,7 +49,10 @@ def reference_answer(entry: Entry, size: str) -> str:
             return recorded.read_text(encoding="utf-8").strip()
     modules = {
         "_profiling": SimpleNamespace(
-            mark=lambda: None, cpu_us=lambda: 0, tunables=lambda: {"heap_bytes": None}
+            mark=lambda: None,
+            cpu_us=lambda: 0,
+            clock_ns=lambda: 0,
+            tunables=lambda: {"heap_bytes": None},
         ),
         "random": Yasmarang(),
     }

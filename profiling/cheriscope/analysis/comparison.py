@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from cheriscope.analysis import statistics
 from cheriscope.analysis.statistics import Estimate, Pair
 from cheriscope.model.experiment import OK
-from cheriscope.model.metrics import ALLOCATIONS, COLLECTOR, OCCASIONAL, Metric
+from cheriscope.model.metrics import ALLOCATIONS, IN_TOPICS, OCCASIONAL, Metric
 from cheriscope.model.samples import Absence, Key, Samples, Series
 
 ALL, TUNING, HELD_OUT = "all", "tuning", "held out"
@@ -102,7 +102,7 @@ def listed(names: Iterable[str]) -> str:
 
 
 def _compare_metric(comparison: Comparison, metric: Metric, seed: int) -> None:
-    arithmetic = comparison.arithmetic or metric.family == COLLECTOR  # Zeros are usual there.
+    arithmetic = comparison.arithmetic or metric.family in IN_TOPICS  # Zeros are usual there.
     sides = {
         name: [
             side.series.get((name, metric.name))
@@ -188,7 +188,7 @@ def _warnings(comparison: Comparison) -> list[str]:
     if comparison.baseline.label != comparison.candidate.label:
         warnings.append(f"this compares figures of different origin: {comparison.label}")
     # Some figures depend on what happened: no collection, no live bytes and no pauses.
-    expected = {m.name for m in comparison.metrics if m.family not in (ALLOCATIONS, COLLECTOR)}
+    expected = {m.name for m in comparison.metrics if m.family not in (ALLOCATIONS, *IN_TOPICS)}
     entries = comparison.entries.items()
     if lone := [name for (name, of), e in entries if e.status == ONE_SIDED and of in expected]:
         warnings.append(f"only one side has some or all figures for {listed(lone)}")

@@ -18,8 +18,10 @@ RESOURCES, EVENT_COUNTS, LATENCIES, ALLOCATIONS = (
     "Latency",
     "Allocator",
 )
-REPORTED, COLLECTOR = "The workloads' own figures", "Collector"
-OCCASIONAL = (LATENCIES, REPORTED, COLLECTOR)
+REPORTED, COLLECTOR, CROSSINGS = "The workloads' own figures", "Collector", "Crossings"
+IN_TOPICS = (COLLECTOR, CROSSINGS)
+"""The families that are often 0 on one side, so that a topic of their own shows them."""
+OCCASIONAL = (LATENCIES, REPORTED, *IN_TOPICS)
 """The families that only some benchmarks have, and whose spread says little about the machine."""
 
 _ALLOCATOR_PREFIX = "allocator_"
@@ -174,13 +176,18 @@ COLLECTOR_METRICS = {
     )
 }
 
+CROSSINGS_METRIC = Metric(
+    "crossings", "crossings", "", CROSSINGS, COUNTS, read=lambda r: r.measurement.crossings
+)
+
 
 def metrics_of(records: Sequence[Record]) -> list[Metric]:
-    """The fixed metrics, then those of the collector, the workloads and the allocator, if any."""
+    """The fixed metrics, then any of crossings, the collector, the workloads and the allocator."""
     outcomes = [record.outcome for record in records if record.outcome]
     counters = dict.fromkeys(counter for record in records for counter in record.allocator)
     return [
         *METRICS.values(),
+        *([CROSSINGS_METRIC] if any(record.measurement.crossings for record in records) else ()),
         *(COLLECTOR_METRICS.values() if any(record.collector for record in records) else ()),
         *map(_series_metric, dict.fromkeys(name for each in outcomes for name in each.series)),
         *map(_figure_metric, dict.fromkeys(name for each in outcomes for name in each.figures)),

@@ -12,6 +12,7 @@ GEOMETRIC_MEAN = "geometric mean"
 PATCHED_STAGE = "patched"
 """The paper's last step, a binary edited by hand. No build of ours corresponds to it."""
 _OTHERS = "others"
+_SHORT_TIME = 10
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,32 @@ class Figure:
         if self.low is not None:
             return f"{self.low}x to {self.ratio}x"
         return f"under {self.ratio}x" if self.at_most else f"{self.ratio}x"
+
+    @property
+    def cited(self) -> str:
+        return f"{self.source.short}, {self.place}"
+
+
+@dataclass(frozen=True)
+class CompartmentFigure:
+    """The times of a C program in plain aarch64, and in purecap with c18n."""
+
+    source: Source
+    place: str
+    benchmark: str
+    metric: str
+    outside: float
+    inside: float
+
+    @property
+    def ratio(self) -> float:
+        return self.inside / self.outside
+
+    @property
+    def text(self) -> str:
+        # The short times were published with two digits.
+        digits = 2 if self.outside < _SHORT_TIME else 3
+        return f"{self.ratio:.{digits}g}x"
 
     @property
     def cited(self) -> str:
@@ -84,6 +111,14 @@ def nearest_published_ratios(benchmark: str, stage: str) -> list[Figure]:
     """
     covered = any(figure.stage == stage for figure in figures())
     return published_ratios(benchmark, stage if covered else "frame")
+
+
+def compartment_figure(benchmark: str, metric: str) -> CompartmentFigure | None:
+    for key, rows in _data()["compartments"].items():
+        for row in rows:
+            if (row["benchmark"], row["metric"]) == (benchmark, metric):
+                return CompartmentFigure(source=sources()[key], **row)
+    return None
 
 
 def published_share(benchmark: str, stage: str, function: str) -> float | None:

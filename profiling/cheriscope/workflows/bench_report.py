@@ -16,10 +16,12 @@ from cheriscope.render.sections import Section
 from cheriscope.render.tables import Column, Table
 from cheriscope.render.topics import Topic
 from cheriscope.workflows.comparison_report import Report
+from cheriscope.workflows.compartments_topic import compartments_topic
 from cheriscope.workflows.latency_topic import latency_topic
 from cheriscope.workflows.revocation_topic import revocation_topic
 
 TOPICS: tuple[Callable[[BenchRun, Mapping[str, Samples]], Topic | None], ...] = (
+    compartments_topic,
     lambda run, samples: latency_topic(timings_of(run, samples)),
     lambda run, samples: revocation_topic(timings_of(run, samples)),
 )

@@ -10,7 +10,7 @@ from pathlib import Path
 from cheriscope.analysis.comparison import ALL, Comparison, noise_warnings
 from cheriscope.analysis.statistics import Estimate
 from cheriscope.files import write_atomically
-from cheriscope.model.metrics import ALLOCATIONS, COLLECTOR, METRICS, OCCASIONAL, Metric
+from cheriscope.model.metrics import ALLOCATIONS, IN_TOPICS, METRICS, OCCASIONAL, Metric
 from cheriscope.model.profile import HOST_MODEL
 from cheriscope.model.samples import Samples, Series
 from cheriscope.render import charts, comparison_tables, sections, tables
@@ -182,14 +182,14 @@ def _comparison_section(key: str, comparison: Comparison, pictures: list[Picture
             comparison, metrics, family, with_baseline=_with_baseline(metrics)
         )
         for family in dict.fromkeys(metric.family for metric in comparison.metrics)
-        if family != COLLECTOR and (metrics := measured(comparison, family))
+        if family not in IN_TOPICS and (metrics := measured(comparison, family))
     }
     headline = _chosen(comparison, _HEADLINE)
     table = comparison_tables.ratio_table(comparison, headline, title, with_baseline=headline[:1])
     summarised = [
         metric
         for metric in comparison.metrics
-        if metric.family != COLLECTOR  # A topic of its own shows those.
+        if metric.family not in IN_TOPICS
         and (metric.family not in OCCASIONAL or metric in measured(comparison))
     ]
     main = [m for m in summarised if m.family != ALLOCATIONS or m.heading in _MAIN_COUNTERS]
@@ -218,7 +218,7 @@ def _lone_section(side: Samples) -> Section:
     metrics = [
         metric
         for metric in side.metrics
-        if metric.name in (*present, "time") and metric.family != COLLECTOR
+        if metric.name in (*present, "time") and metric.family not in IN_TOPICS
     ]
     headline = [metric for metric in metrics if metric.name in _HEADLINE]
     return Section(
