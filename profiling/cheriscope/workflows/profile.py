@@ -24,6 +24,7 @@ from cheriscope.targets.samplers import find_sampler
 from cheriscope.workflows.codegen_builds import patched_build
 from cheriscope.workflows.profile_collectors import count_allocator, keep_sources
 from cheriscope.workflows.profile_report import Report, write_report
+from cheriscope.workflows.profile_timings import time_natively
 
 _MOST_AT_ONCE = 3  # With callgrind's budget for each, that keeps a profile under 2 GiB.
 _PATIENCE_SECONDS = 30
@@ -47,7 +48,7 @@ class Request:
 
 
 Collector = Callable[[Target, Request, Job, Path], None]
-COLLECTORS: tuple[Collector, ...] = (keep_sources, count_allocator)
+COLLECTORS: tuple[Collector, ...] = (keep_sources, count_allocator, time_natively)
 """Each is called for each mode, once all are recorded, to add raw files to the mode's folder."""
 
 

@@ -29,6 +29,7 @@ from cheriscope.workflows import (
     profile_hot_code,
     profile_python,
     profile_sections,
+    profile_timings,
 )
 
 PAGE = "index.html"
@@ -36,6 +37,9 @@ SUMMARY = "summary.json"
 
 SECTIONS: tuple[Callable[[ProfileRun], Section | None], ...] = (
     profile_sections.costs,
+    profile_timings.native_run,
+    profile_timings.latencies,
+    profile_timings.pauses,
     profile_findings.findings,
     profile_sections.differences,
     profile_crossings.crossings,

@@ -33,7 +33,7 @@ _SETTINGS = {
     "known_events": EVENTS,
     "compiler": "sound",
     "compiler_build": 1,
-    **dict.fromkeys(("stubborn_revoker", "lossy", "drop_at", "dear_crossings"), ""),
+    **dict.fromkeys(("stubborn_revoker", "dead_revoker", "lossy", "drop_at", "dear_crossings"), ""),
 }
 _INHERITED = ("HOME", "CHERISCOPE_CACHE", "XDG_CACHE_HOME", "MICROPYTHON_SRC")
 

@@ -24,6 +24,8 @@ sysctl() {
     kern.features.invariants:*:GENERIC-MORELLO) echo 1 ;;
     security.cheri.lib_based_c18n_default:2[4-9]*) echo 0 ;;
     security.cheri.runtime_revocation_default:2[3-9]*) echo 1 ;;
+    security.cheri.runtime_revocation_async:2[4-9]*) echo 1 ;;
+    security.cheri.runtime_revocation_every_free_default:2[3-9]*) echo 0 ;;
     *) echo "sysctl: unknown oid '$2'" >&2 && return 1 ;;
     esac
 }
@@ -40,6 +42,7 @@ env() {
     [ "$1" = -i ] && [ $# -gt 1 ] || exec /usr/bin/env "$@"
     program='' c18n=- quarantine=yes linker=ld-elf.so.1 statistics='' switches=0
     case $release in 22*) quarantine=no ;; esac
+    [ -z "$dead_revoker" ] || quarantine=no
     for word; do
         shift
         if [ -z "$program" ]; then

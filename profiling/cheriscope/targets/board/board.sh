@@ -6,7 +6,7 @@
 #   interpreter  a folder under interpreters/       workload    the folder of its files
 #   c18n         on or off                          revocation  on or off
 #   variables    the environment, quoted for sh     arguments   the command line, likewise
-#   limit        the time-out in seconds            core        where to pin; empty for the last
+#   limit        the time-out in seconds            core        as for cpuset -l; empty for the last
 #
 # Nothing is judged here. Each step leaves what it saw, and the other side reads that.
 
@@ -66,7 +66,8 @@ survey() {
         fact compiler cc --version
         for key in hw.model hw.ncpu hw.physmem vm.loadavg kern.vm_guest kern.hwpmc.callchaindepth \
             kern.features.invariants kern.features.witness security.cheri.lib_based_c18n_default \
-            security.cheri.runtime_revocation_default; do
+            security.cheri.runtime_revocation_default security.cheri.runtime_revocation_async \
+            security.cheri.runtime_revocation_every_free_default; do
             fact "$key" sysctl -n "$key"
         done
         for tool in cpuset pmcstat procstat timeout \

@@ -4,6 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
+from cheriscope.diagnosis.pauses import without_report
 from cheriscope.errors import InputError, RunError
 from cheriscope.formats.linker_statistics import read_linker_statistics
 from cheriscope.formats.totals import read_counts, read_resource_usage
@@ -54,7 +55,8 @@ def status_in(path: Path) -> int | None:
 
 
 def last_line(path: Path) -> str:
-    line = text_of(path).strip().rpartition("\n")[2][:_QUOTED_CHARACTERS]
+    text = without_report(text_of(path).encode()).decode()
+    line = text.strip().rpartition("\n")[2][:_QUOTED_CHARACTERS]
     return f": {line}" if line else ""
 
 
