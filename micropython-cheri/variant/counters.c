@@ -161,6 +161,7 @@ void cheriscope_phase_mark(void) {
         marked_before = true;
         atexit(report_exit);
     }
+    cheriscope_pauses_mark();
     CHERISCOPE_LOCK();
     report_phase("mark");
     CHERISCOPE_UNLOCK();

@@ -26,14 +26,6 @@ struct _mp_obj_fun_bc_t;
 size_t cheriscope_function_slot(const struct _mp_obj_fun_bc_t *fun);
 void cheriscope_function_cache_clear(void);
 
-#if MICROPY_PY_THREAD && !MICROPY_PY_THREAD_GIL
-#define CHERISCOPE_LOCK() mp_thread_recursive_mutex_lock(&MP_STATE_MEM(gc_mutex), 1)
-#define CHERISCOPE_UNLOCK() mp_thread_recursive_mutex_unlock(&MP_STATE_MEM(gc_mutex))
-#else
-#define CHERISCOPE_LOCK()
-#define CHERISCOPE_UNLOCK()
-#endif
-
 #endif
 
 #if MICROPY_CHERI_COUNTERS

@@ -1,16 +1,21 @@
-// The `_profiling` module: phase markers and a clock for a profiler, and the settings of this
-// build.
+// The `_profiling` module: phase markers and clocks for a profiler, the settings of this build, and
+// what the workloads need that MicroPython lacks.
 
+#include <errno.h>
+#include <netinet/in.h>
+#include <sys/socket.h>
 #include <time.h>
 
 #include "py/runtime.h"
+
+#include "clock.h"
 
 // Set by main.c from MICROPY_HEAP_SIZE or the heapsize option.
 extern long heap_size;
 
 // A profiler watches for this function by name, so calls to it must survive optimisation.
 MP_NOINLINE void cheriscope_phase_mark(void) {
-    __asm__ volatile("");
+    cheriscope_pauses_mark();
 }
 
 static mp_obj_t profiling_mark(void) {
@@ -25,6 +30,27 @@ static mp_obj_t profiling_cpu_us(void) {
     return mp_obj_new_int(used.tv_sec * 1000000 + used.tv_nsec / 1000);
 }
 static MP_DEFINE_CONST_FUN_OBJ_0(profiling_cpu_us_obj, profiling_cpu_us);
+
+// time.ticks_us() is too coarse for one system call, and time.time_ns() is not monotonic.
+static mp_obj_t profiling_clock_ns(void) {
+    return mp_obj_new_int_from_uint(cheriscope_clock_ns());
+}
+static MP_DEFINE_CONST_FUN_OBJ_0(profiling_clock_ns_obj, profiling_clock_ns);
+
+// The port that the system chose for an IPv4 socket. MicroPython's sockets have no getsockname().
+static mp_obj_t profiling_local_port(mp_obj_t descriptor) {
+    struct sockaddr_in address = {0};
+    socklen_t length = sizeof(address);
+    if (getsockname(mp_obj_get_int(descriptor), (struct sockaddr *)&address, &length) != 0) {
+        mp_raise_OSError(errno);
+    }
+    if (address.sin_family != AF_INET) {
+        mp_raise_OSError(EAFNOSUPPORT);
+    }
+    const byte *port = (const byte *)&address.sin_port;
+    return MP_OBJ_NEW_SMALL_INT(port[0] << MP_BITS_PER_BYTE | port[1]);
+}
+static MP_DEFINE_CONST_FUN_OBJ_1(profiling_local_port_obj, profiling_local_port);
 
 #define TUNABLE(name) {#name, (name)}
 
@@ -42,6 +68,9 @@ static mp_obj_t profiling_tunables(void) {
         TUNABLE(MICROPY_EMERGENCY_EXCEPTION_BUF_SIZE),
         TUNABLE(THREAD_STACK_OVERFLOW_MARGIN),
         TUNABLE(MICROPY_OBJ_ADDRESS_HASH_SHIFT),
+#if MICROPY_GC_QUARANTINE
+        TUNABLE(MICROPY_GC_QUARANTINE_PERCENT),
+#endif
         {"heap_bytes", heap_size},
         {"pointer_bytes", sizeof(void *)},
     };
@@ -56,7 +85,9 @@ static MP_DEFINE_CONST_FUN_OBJ_0(profiling_tunables_obj, profiling_tunables);
 
 static const mp_rom_map_elem_t profiling_globals_table[] = {
     {MP_ROM_QSTR(MP_QSTR___name__), MP_ROM_QSTR(MP_QSTR__profiling)},
+    {MP_ROM_QSTR(MP_QSTR_clock_ns), MP_ROM_PTR(&profiling_clock_ns_obj)},
     {MP_ROM_QSTR(MP_QSTR_cpu_us), MP_ROM_PTR(&profiling_cpu_us_obj)},
+    {MP_ROM_QSTR(MP_QSTR_local_port), MP_ROM_PTR(&profiling_local_port_obj)},
     {MP_ROM_QSTR(MP_QSTR_mark), MP_ROM_PTR(&profiling_mark_obj)},
     {MP_ROM_QSTR(MP_QSTR_tunables), MP_ROM_PTR(&profiling_tunables_obj)},
 };

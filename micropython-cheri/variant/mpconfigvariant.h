@@ -23,7 +23,7 @@ void cheriscope_phase_mark(void);
 #define MICROPY_UNIX_PHASE_HOOK() cheriscope_phase_mark()
 
 void mp_stress_init(void);
-#define MICROPY_PORT_INIT_FUNC mp_stress_init()
+#define MICROPY_PORT_INIT_FUNC (mp_stress_init(), cheriscope_pauses_init())
 
 #ifdef __PURECAP_CC_LAYOUT__
 void mp_layout_collect_stack(void *bottom, void *top);
@@ -31,6 +31,7 @@ void mp_layout_collect_stack(void *bottom, void *top);
 #endif
 
 #include "diagnosis.h"
+#include "pauses.h"
 #include "tunables.h"
 
 #include "../mpconfigvariant_common.h"

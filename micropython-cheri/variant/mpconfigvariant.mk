@@ -15,4 +15,4 @@ SIZE = true
 # Lazy binding would charge the run-time linker's work to a function's first caller.
 override LDFLAGS_ARCH = -Wl,--gc-sections -Wl,-z,now
 
-QSTR_GLOBAL_DEPENDENCIES += $(VARIANT_DIR)/tunables.h
+QSTR_GLOBAL_DEPENDENCIES += $(VARIANT_DIR)/tunables.h $(VARIANT_DIR)/optimisations.h

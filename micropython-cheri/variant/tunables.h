@@ -7,9 +7,10 @@
 #define MICROPY_CHERI_STAGE_BLOCK (1)
 #define MICROPY_CHERI_STAGE_FRAME (2)
 #define MICROPY_CHERI_STAGE_SCALED (3)
+#define MICROPY_CHERI_STAGE_TUNED (4)
 
 #ifndef MICROPY_CHERI_STAGE
-#define MICROPY_CHERI_STAGE MICROPY_CHERI_STAGE_SCALED
+#define MICROPY_CHERI_STAGE MICROPY_CHERI_STAGE_TUNED
 #endif
 
 // The word that a tunable counts in: an integer before its stage, and a pointer from then on.
@@ -58,5 +59,7 @@
 #ifndef MICROPY_OBJ_ADDRESS_HASH_SHIFT
 #define MICROPY_OBJ_ADDRESS_HASH_SHIFT (WORD_BYTES_FROM(SCALED) / 16)
 #endif
+
+#include "optimisations.h"
 
 #endif

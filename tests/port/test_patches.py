@@ -18,8 +18,10 @@ MISUSE = r"-Wcheri-capability-misuse"
 IMPORTS = "import cheri, gc, io, marshal, struct, uctypes\n"
 PROBE = "ports/unix/variants/cheri/stress"
 PROBE_HEADERS = '#include <sys/wait.h>\n#include "py/gc.h"\n#include "py/runtime.h"\n'
-# Tunables, profiling hooks, and a saving of system calls.
-NOT_FOR_CORRECTNESS = {"0001", "0002", "0003", "0501", "0502", "0503", "0504"}
+# Tunables, a profiling hook, and a saving of system calls.
+NOT_FOR_CORRECTNESS = {"0001", "0002", "0003"}
+# From here on are hooks, the quarantine and optimisations, all of which are off by default.
+FIRST_OPTIONAL = "0501"
 
 
 @dataclass
@@ -159,7 +161,8 @@ def patch_numbered(number):
 
 def test_every_patch_is_accounted_for():
     numbers = {path.name[:4] for path in (CHECKOUT / "patches").glob("*.patch")}
-    assert numbers == WITNESSES.keys() | NOT_FOR_CORRECTNESS
+    required = {number for number in numbers if number < FIRST_OPTIONAL}
+    assert required == WITNESSES.keys() | NOT_FOR_CORRECTNESS
 
 
 class ScratchBuild:
@@ -168,7 +171,7 @@ class ScratchBuild:
     def __init__(self, folder, mode):
         self.tree = folder / "src"
         self.port = self.tree / "ports/unix"
-        shutil.copytree(interpreter(mode).parent / "src", self.tree)
+        shutil.copytree(interpreter(mode, "scaled").parent / "src", self.tree)
         # The Python that made the cached build may be gone.
         (self.port / "python").write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
 

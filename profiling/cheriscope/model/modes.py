@@ -90,9 +90,10 @@ STAGES = {
         Stage("block", "the heap's block size follows the pointer size", 1),
         Stage("frame", "so does the limit for frames on the C stack", 2),
         Stage("scaled", "so does every other size-derived tunable, the heap first", 3),
+        Stage("tuned", "our own optimisations, in hybrid too", 4),
     )
 }
-DEFAULT_STAGE = STAGES["scaled"]
+DEFAULT_STAGE = STAGES["tuned"]
 
 
 def find_mode(name: str) -> Mode:

@@ -1,0 +1,37 @@
+// The stage `tuned`: our own optimisations, for every mode. -D turns any one off.
+#ifndef MICROPY_INCLUDED_CHERI_OPTIMISATIONS_H
+#define MICROPY_INCLUDED_CHERI_OPTIMISATIONS_H
+
+#if MICROPY_CHERI_STAGE >= MICROPY_CHERI_STAGE_TUNED
+
+#ifndef MICROPY_OPT_THREAD_LAZY_LOCKS
+#define MICROPY_OPT_THREAD_LAZY_LOCKS (1)
+#endif
+
+#ifndef MICROPY_OPT_GC_WORDS
+#define MICROPY_OPT_GC_WORDS (1)
+#endif
+
+#ifndef MICROPY_OPT_GC_INDEX
+#define MICROPY_OPT_GC_INDEX (1)
+#endif
+
+#ifndef MICROPY_OPT_GC_SMALL_ALLOC
+#define MICROPY_OPT_GC_SMALL_ALLOC (1)
+#endif
+
+#ifndef MICROPY_OPT_GC_MARK
+#define MICROPY_OPT_GC_MARK (1)
+#endif
+
+#ifndef MICROPY_OPT_THREAD_LOCAL_STATE
+#define MICROPY_OPT_THREAD_LOCAL_STATE (1)
+#endif
+
+#ifndef MICROPY_OPT_GC_NO_POINTERS
+#define MICROPY_OPT_GC_NO_POINTERS (1)
+#endif
+
+#endif
+
+#endif
