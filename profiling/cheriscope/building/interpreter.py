@@ -4,10 +4,11 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from cheriscope.building import shared_objects
 from cheriscope.building.cache import cache_key, cached, log_path
 from cheriscope.building.compilers import Compiler, host_compiler, native_compiler
 from cheriscope.building.logged import job_count, run_logged
@@ -72,7 +73,11 @@ def build_interpreter(
         _write_script(folder / _PORT / "mpy-cross", [str(cross)])
         settings = (f"{name}={value}" for name, value in (defines or {}).items())
         what = f"MicroPython ({', '.join([mode.name, stage.name, *settings])})"
-        _make(what, entry_name(link_flags), folder / _PORT, chosen, variables)
+        # A board's "objects" may be commands, in which the macros still stand.
+        launcher = (
+            [] if compiler else shared_objects.launcher(source, chosen.identity, chosen.flags)
+        )
+        _make(what, entry_name(link_flags), folder / _PORT, chosen, variables, launcher)
         (folder / _PORT / "build" / _PROGRAM).rename(folder / _PROGRAM)
 
     def compile_and_link(folder: Path) -> None:
@@ -122,10 +127,18 @@ def _mpy_cross() -> Path:
     return cached(name, build) / "mpy-cross"
 
 
-def _make(what: str, entry: str, folder: Path, compiler: Compiler, variables: list[str]) -> None:
+def _make(
+    what: str,
+    entry: str,
+    folder: Path,
+    compiler: Compiler,
+    variables: list[str],
+    launcher: Sequence[str] = (),
+) -> None:
     """Run make in `folder`, through a script that stays there so that the build can be repeated.
 
-    Its tools get plain relative names, since make cannot quote a path.
+    Its tools get plain relative names, since make cannot quote a path. `launcher` goes before the
+    compiler this time only.
     """
     _write_script(folder / "cc", [*compiler.command, *compiler.flags])
     _write_script(folder / "python", [sys.executable, "-B"])
@@ -136,6 +149,9 @@ def _make(what: str, entry: str, folder: Path, compiler: Compiler, variables: li
     log.unlink(missing_ok=True)
     with step(f"Building {what}") as status:
         command = ["./remake", f"-j{job_count()}"]
+        if launcher:
+            _write_script(folder / "launched-cc", [*launcher, "./cc"])
+            command.append("CC=./launched-cc")
         run_logged(f"building {what}", command, log, cwd=folder, status=status)
 
 
