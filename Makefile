@@ -13,14 +13,14 @@ SIZE :=
 endif
 
 # The user's values travel unexpanded, in the environment: neither make nor a shell reads them.
-VARIABLES := BENCH ARGS FLAGS MODES STAGE STAGES TARGET SAMPLER SIZE RUNS OUT
+VARIABLES := BENCH ARGS FLAGS VARY MODE MODES STAGE STAGES TARGET SAMPLER SIZE RUNS OUT
 $(foreach name,$(VARIABLES),$(eval export CHERISCOPE_MAKE_$(name) := $$(value $(name))))
 unexport $(VARIABLES)
 # MicroPython's own make runs below this one, and must not inherit its flags or variables.
 MAKEOVERRIDES :=
 unexport MAKEFLAGS MFLAGS
 
-.PHONY: help setup profile bench reproduce doctor test test-full lint
+.PHONY: help setup profile bench sweep reproduce doctor test test-full lint
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -31,11 +31,15 @@ help: ## List the targets
 	@echo '             [TARGET=ssh://board] [SAMPLER=perf] [SIZE=small] [OUT=FOLDER]'
 	@echo '             [ARGS="arguments for the script"] [FLAGS="more flags for cheriscope"]'
 	@echo 'make bench   [BENCH="pystone fft"] [STAGES=ported,frame] [RUNS=10], and as above'
+	@echo 'make sweep   VARY="MACRO=32,64,128 heap=1M,4M" [MODE=purecap], and as above'
 
 profile: .venv/installed ## Profile BENCH in each mode, into flamegraphs/BENCH/
 	@exec $(BIN)/python -m cheriscope.cli.make $@
 
 bench: .venv/installed ## Measure benchmarks across modes and stages, with intervals
+	@exec $(BIN)/python -m cheriscope.cli.make $@
+
+sweep: .venv/installed ## Try the values in VARY, mark cliffs and recommend the best
 	@exec $(BIN)/python -m cheriscope.cli.make $@
 
 reproduce: .venv/installed ## Repeat the paper's study, with its figures beside ours

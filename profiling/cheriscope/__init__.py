@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         measure,
         ratio,
     )
+    from cheriscope.sweep_api import Sweep, load_sweep, sweep
 
 __version__ = "0.1.0"
 __all__ = [
@@ -25,10 +26,13 @@ __all__ = [
     "NotMeasured",
     "Run",
     "Stacks",
+    "Sweep",
     "load_profile",
     "load_run",
+    "load_sweep",
     "measure",
     "ratio",
+    "sweep",
 ]
 
 
@@ -38,4 +42,8 @@ def __getattr__(name: str) -> object:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     from cheriscope import api
 
-    return getattr(api, name)
+    if hasattr(api, name):
+        return getattr(api, name)
+    from cheriscope import sweep_api
+
+    return getattr(sweep_api, name)

@@ -23,13 +23,17 @@ from cheriscope.model.experiment import COUNTS, TIMING, Configuration, Record, S
 from cheriscope.model.modes import DEFAULT_STAGE, find_mode, find_stage
 from cheriscope.model.results import raw_folder, read_run
 from cheriscope.model.samples import Absence, Samples, Series
-from cheriscope.model.workload import DEFAULT_SIZE
+from cheriscope.model.stock import STOCK
+from cheriscope.model.workload import DEFAULT_SIZE, Workload
 from cheriscope.suite.catalogue import resolve_all
 from cheriscope.targets import HOST, open_target
 from cheriscope.targets.interface import STDOUT
 from cheriscope.workflows.bench import Request, bench
+from cheriscope.workflows.stock_comparisons import with_stock
 
 PathLike = str | os.PathLike[str]
+
+_LISTS = "modes and arguments are lists of strings, not strings"
 
 
 class NotMeasured(CheriscopeError):
@@ -39,7 +43,8 @@ class NotMeasured(CheriscopeError):
 class Run:
     """The results in a `bench` run folder.
 
-    A configuration is named as in `purecap@scaled`, or by its mode alone where that is unique.
+    A configuration is named as in `purecap@tuned`, or by its mode alone where that is unique.
+    Stock hybrid, where it was added as a second baseline, is `stock`.
     """
 
     def __init__(self, folder: PathLike) -> None:
@@ -107,11 +112,13 @@ class Run:
         return estimate
 
     def geometric_mean(
-        self, metric: str, configuration: str, baseline: str | None = None
+        self, metric: str, configuration: str, baseline: str | None = None, group: str = ALL
     ) -> Estimate:
-        """Of the ratios of all the benchmarks. Raises NotMeasured rather than leave one out."""
+        """Of the ratios of a group's benchmarks. Raises NotMeasured rather than leave one out."""
         comparison = self._comparison(configuration, baseline)
-        summary = comparison.summaries.get((ALL, self._metric(metric)))
+        if group not in (ALL, *comparison.groups):
+            raise unknown_name("group", group, comparison.groups)
+        summary = comparison.summaries.get((group, self._metric(metric)))
         if summary is None or summary.mean is None or summary.left_out:
             lacking = summary.left_out if summary else self.benchmarks
             raise NotMeasured(f"{metric} has no ratio for {', '.join(lacking)}")
@@ -137,7 +144,11 @@ class Run:
         return sorted(records, key=lambda record: record.task.run)
 
     def _side(self, name: str) -> Samples:
-        matching = [each for each in self._samples if name in (each, each.partition("@")[0])]
+        plan = self._run.plan
+        if plan.stock and name in (STOCK, plan.stock):
+            return self._samples[plan.stock]
+        asked_for = (each for each in self._samples if not plan.stock_added or each != plan.stock)
+        matching = [each for each in asked_for if name in (each, each.partition("@")[0])]
         if len(matching) > 1:
             raise InputError(f"{name!r} could be {' or '.join(matching)}")
         if not matching:
@@ -209,24 +220,24 @@ def measure(
     timeout: float = Settings.timeout,
     target: str = HOST,
     out: PathLike | None = None,
+    stock: bool = False,
 ) -> Run:
-    """Time and count benchmarks or scripts in each mode. The first mode is the baseline.
+    """Time and count benchmarks or scripts in each mode. The first mode is the baseline, and
+    `stock` adds stock hybrid where that is tuned hybrid.
 
     Raises CheriscopeError if one crashes, times out or gives a known wrong answer. Results that
     `out` holds are replaced; without it, they last as long as the Run does.
     """
     if not benchmarks or not modes or runs < 1:
         raise InputError("measure() needs a benchmark or a script, a mode, and a run")
-    if isinstance(modes, str) or isinstance(arguments, str):
-        raise InputError("modes and arguments are lists of strings, not strings")
+    if isinstance(modes, str):
+        raise InputError(_LISTS)
     configurations = [
         Configuration(find_mode(mode).name, find_stage(stage).name, heap_bytes)
         for mode in dict.fromkeys(modes)
     ]
-    # A Path is never a name in the catalogue.
-    names = [each if isinstance(each, str) else str(Path(each).absolute()) for each in benchmarks]
     request = Request(
-        resolve_all(names, list(map(str, arguments)), size),
+        workloads_of(benchmarks, arguments, size),
         configurations,
         [(configurations[0], each) for each in configurations[1:]],
         Settings(
@@ -242,13 +253,23 @@ def measure(
     )
     folder = Path(tempfile.mkdtemp(prefix="cheriscope-") if out is None else out)
     with open_target(target) as opened:
-        bench(opened, request, folder)
+        bench(opened, with_stock(request) if stock else request, folder)
     run = Run(folder)
     for (benchmark, configuration), reason in run.failures.items():
         raise RunError(f"{folder}: {benchmark} in {configuration}: {reason}")
     if out is None:
         weakref.finalize(run, shutil.rmtree, folder, ignore_errors=True)
     return run
+
+
+def workloads_of(
+    benchmarks: Sequence[PathLike], arguments: Sequence[str], size: str
+) -> list[Workload]:
+    if isinstance(arguments, str):
+        raise InputError(_LISTS)
+    # A Path is never a name in the catalogue.
+    names = [each if isinstance(each, str) else str(Path(each).absolute()) for each in benchmarks]
+    return resolve_all(names, list(map(str, arguments)), size)
 
 
 def ratio(

@@ -113,14 +113,15 @@ def _samples(run: BenchRun, cells: _Cells, configuration: str) -> Samples:
 def _absences(plan: Plan, cells: _Cells, workload: str, configuration: str) -> dict[str, Absence]:
     """By kind. One bad run voids the others of its kind, and a bad native run voids them all."""
     absences = {}
-    for kind in filter(plan.runs_of, KINDS):
+    kinds = [kind for kind in KINDS if plan.runs_of(kind, configuration)]
+    for kind in kinds:
         records = cells[workload, configuration, kind]
         if bad := next((record for record in records if record.status != OK), None):
             absences[kind] = Absence(bad.status, bad.reason)
         elif not records:
             absences[kind] = Absence(NOT_RUN)
     voiding = absences.get(TIMING) or _differing_answer(plan, cells, workload, configuration)
-    return dict.fromkeys(filter(plan.runs_of, KINDS), voiding) if voiding else absences
+    return dict.fromkeys(kinds, voiding) if voiding else absences
 
 
 def _answers(cells: _Cells, workload: str, configuration: str) -> set[str]:
@@ -184,7 +185,7 @@ def _unfinished(plan: Plan, cells: _Cells, configuration: str) -> int:
             records = cells[workload, configuration, kind]
             before = [*cells[workload, configuration, TIMING], *records]
             if all(record.status == OK for record in before):
-                missing += max(0, plan.runs_of(kind) - len(records))
+                missing += max(0, plan.runs_of(kind, configuration) - len(records))
     return missing
 
 

@@ -10,7 +10,7 @@ from cheriscope.errors import InputError
 from cheriscope.messages import note
 
 _PREFIX = "CHERISCOPE_MAKE_"
-_FLAGS = ("MODES", "STAGE", "STAGES", "TARGET", "SAMPLER", "SIZE", "RUNS", "OUT")
+_FLAGS = ("MODE", "MODES", "STAGE", "STAGES", "TARGET", "SAMPLER", "SIZE", "RUNS", "OUT")
 
 
 def _words(name: str, text: str) -> list[str]:
@@ -24,12 +24,15 @@ def _command_line(command: str, variables: dict[str, str]) -> list[str]:
     if command == "bench" and variables["STAGE"]:
         variables["STAGES"] = variables["STAGES"] or variables["STAGE"]
         variables["STAGE"] = ""
+    if command != "sweep":
+        variables["MODE"] = variables["VARY"] = ""  # Other software leaves MODE in the environment.
     bench = variables["BENCH"]
     if command == "profile":
         words = [bench or "pystone"]
     else:
         words = [bench] if bench and Path(bench).exists() else _words("BENCH", bench)
     words += [f"--{name.lower()}={variables[name]}" for name in _FLAGS if variables[name]]
+    words += [f"--vary={each}" for each in _words("VARY", variables["VARY"])]
     words += _words("FLAGS", variables["FLAGS"])
     if variables["ARGS"]:
         words += ["--", *_words("ARGS", variables["ARGS"])]
@@ -37,7 +40,7 @@ def _command_line(command: str, variables: dict[str, str]) -> list[str]:
 
 
 if __name__ == "__main__":
-    names = ("BENCH", "ARGS", "FLAGS", *_FLAGS)
+    names = ("BENCH", "ARGS", "FLAGS", "VARY", *_FLAGS)
     try:
         sys.argv[1:] = _command_line(sys.argv[1], {n: os.getenv(_PREFIX + n, "") for n in names})
     except InputError as failure:

@@ -80,9 +80,14 @@ class Plan:
     """A baseline and a candidate in each."""
     settings: Settings
     exact_counts: bool
+    stock: str | None = None
+    """The configuration that is a second baseline, where the first is optimised too."""
+    stock_added: bool = False
+    """Whether it is there for that alone, and so goes without an instrumented build."""
 
-    def runs_of(self, kind: str) -> int:
-        if kind not in self.settings.kinds:
+    def runs_of(self, kind: str, configuration: str | None = None) -> int:
+        spared = kind == ALLOCATOR and self.stock_added and configuration == self.stock
+        if spared or kind not in self.settings.kinds:
             return 0
         repeats = kind == TIMING or (kind == COUNTS and not self.exact_counts)
         return self.settings.runs if repeats else 1
@@ -98,6 +103,8 @@ class Plan:
             [(baseline, candidate) for baseline, candidate in document["comparisons"]],
             Settings(**document["settings"]),
             document["exact_counts"],
+            document.get("stock"),
+            bool(document.get("stock_added")),
         )
         if not {name for pair in plan.comparisons for name in pair} <= plan.builds.keys():
             raise ValueError("a comparison names a build that is not there")

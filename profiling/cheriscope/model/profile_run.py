@@ -39,6 +39,8 @@ class ProfileRun:
     modes: tuple[ModeRun, ...]
     """The baseline first."""
     warnings: tuple[str, ...]
+    stock: ModeRun | None = None
+    """Stock hybrid, where the baseline is tuned. Only its totals are of use."""
 
     @property
     def baseline(self) -> ModeRun:

@@ -25,7 +25,7 @@ FORMAT = "cheriscope run folder"
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 RAW = "raw"
-PROFILE, BENCH = "profile", "bench"
+PROFILE, BENCH, SWEEP = "profile", "bench", "sweep"
 
 _DRAFT = ".cheriscope-draft"
 _INCOMING = ".cheriscope-incoming"
@@ -34,7 +34,7 @@ _INCOMING = ".cheriscope-incoming"
 @dataclass(frozen=True)
 class Manifest:
     kind: str
-    """PROFILE or BENCH."""
+    """Such as PROFILE, BENCH or SWEEP."""
     target: str
     label: str
     """Where the figures come from: "host model", or "measured on" a board."""

@@ -3,7 +3,7 @@
 import io
 import textwrap
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
@@ -15,9 +15,10 @@ from cheriscope.render.distribution_chart import Distributions, draw_distributio
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#999999", "#F0E442")
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#999999", "#F0E442")
 _STYLE = {
     "axes.spines.right": False,
     "axes.spines.top": False,
@@ -29,7 +30,7 @@ _STYLE = {
 }
 _NO_DATES: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 _GROUP_WIDTH = 0.82
-_LOGARITHMIC_BEYOND = 3
+LOGARITHMIC_BEYOND = 3
 _FEW_TICKS_BEYOND = 20
 _NAME_CHARACTERS = 28
 _CHARACTERS_PER_INCH = 14
@@ -81,19 +82,16 @@ AnyChart = Chart | Histogram | Shares | Distributions
 
 def draw(chart: AnyChart) -> dict[str, bytes]:
     """The chart's files, by suffix."""
-    from matplotlib.figure import Figure
-
     needed = (
         len(chart.categories) * (0.2 + 0.11 * len(chart.bars)) if isinstance(chart, Chart) else 0
     )
     height = 4.4
     if isinstance(chart, Distributions):
         needed, height = 0.16 * chart.box_count, 7.0 if chart.stacked else height
-    width = min(max(7.0, 1.5 + needed), 16.0)
-    with _style():
-        figure = Figure(figsize=(width, height), layout="constrained")
+
+    def paint(figure: "Figure") -> None:
         if isinstance(chart, Distributions):
-            draw_distributions(figure, chart, _COLOURS)
+            draw_distributions(figure, chart, COLOURS)
         elif isinstance(chart, Chart):
             axes = figure.add_subplot()
             _draw_bars(axes, chart)
@@ -102,10 +100,23 @@ def draw(chart: AnyChart) -> dict[str, bytes]:
             _draw_shares(figure.add_subplot(), chart)
         else:
             _draw_histogram(figure.add_subplot(), chart)
-        columns = int(width * _CHARACTERS_PER_INCH)
-        title = textwrap.fill(printable(chart.title), columns * 3 // 4)
+
+    return framed(chart.title, chart.caption, (min(max(7.0, 1.5 + needed), 16.0), height), paint)
+
+
+def framed(
+    title: str, caption: str, inches: tuple[float, float], paint: Callable[["Figure"], None]
+) -> dict[str, bytes]:
+    """The files of whatever `paint` draws, in our style, by suffix."""
+    from matplotlib.figure import Figure
+
+    with _style():
+        figure = Figure(figsize=inches, layout="constrained")
+        paint(figure)
+        columns = int(inches[0] * _CHARACTERS_PER_INCH)
+        title = textwrap.fill(printable(title), columns * 3 // 4)
         figure.suptitle(title, x=0.01, ha="left", fontsize=11, fontweight="bold")
-        caption = textwrap.fill(printable(chart.caption), columns)
+        caption = textwrap.fill(printable(caption), columns)
         figure.supxlabel(caption, x=0.01, ha="left", fontsize=8, color="#444444")
         files = {}
         for suffix, metadata in _NO_DATES.items():
@@ -133,7 +144,7 @@ def _style() -> Iterator[None]:
 def _draw_histogram(axes: "Axes", histogram: Histogram) -> None:
     from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-    axes.vlines(list(histogram.costs), 0, list(histogram.costs.values()), color=_COLOURS[0])
+    axes.vlines(list(histogram.costs), 0, list(histogram.costs.values()), color=COLOURS[0])
     axes.set_ylim(bottom=0)
     axes.set_ylabel(histogram.axis)
     axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
@@ -147,7 +158,7 @@ def _draw_shares(axes: "Axes", shares: Shares) -> None:
     width, places = _GROUP_WIDTH / len(shares.series), range(len(shares.categories))
     for index, (name, fractions) in enumerate(shares.series.items()):
         xs = [place + (index + 0.5) * width - _GROUP_WIDTH / 2 for place in places]
-        axes.bar(xs, fractions, width, color=_COLOURS[index % len(_COLOURS)], label=printable(name))
+        axes.bar(xs, fractions, width, color=COLOURS[index % len(COLOURS)], label=printable(name))
     axes.set_xticks(places, [printable(category) for category in shares.categories])
     axes.set_ylabel(printable(shares.axis))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
@@ -161,7 +172,7 @@ def _draw_bars(axes: "Axes", chart: Chart) -> None:
     handles: list[Artist] = []
     marks = []
     for index, bars in enumerate(chart.bars):
-        colour = _COLOURS[index % len(_COLOURS)]
+        colour = COLOURS[index % len(COLOURS)]
         handles.append(Patch(color=colour))
         for place, category in enumerate(chart.categories):
             x = place + (index + 0.5) * width - _GROUP_WIDTH / 2
@@ -193,24 +204,29 @@ def _draw_bars(axes: "Axes", chart: Chart) -> None:
     )
 
 
-def _draw_axes(axes: "Axes", chart: Chart) -> None:
+def ratio_scale(axes: "Axes", name: str, span: float) -> None:
+    """Make the vertical axis one of ratios, whose highest is `span` times its lowest."""
     from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-    ratios = [each for bars in chart.bars for each in bars.ratios.values()]
-    values = [ratio.value for ratio in ratios if isinstance(ratio, Estimate)]
-    values += [1, *(value for bars in chart.bars for value in bars.published.values())]
-    logarithmic = max(values) / min(values) > _LOGARITHMIC_BEYOND
+    logarithmic = span > LOGARITHMIC_BEYOND
     if logarithmic:
         axes.set_yscale("log")
-        steps = (1, 2, 5) if max(values) / min(values) > _FEW_TICKS_BEYOND else (1, 1.5, 2, 3, 5, 7)
+        steps = (1, 2, 5) if span > _FEW_TICKS_BEYOND else (1, 1.5, 2, 3, 5, 7)
         axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=20))
         axes.yaxis.set_minor_formatter(NullFormatter())
     axes.use_sticky_edges = False
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}x"))
-    axes.set_ylabel(printable(chart.axis) + (" (log scale)" if logarithmic else ""))
+    axes.set_ylabel(printable(name) + (" (log scale)" if logarithmic else ""))
     axes.axhline(1, color="black", linewidth=0.8, zorder=0.9)
     axes.grid(axis="y", color="#dddddd", linewidth=0.6)
     axes.set_axisbelow(True)
+
+
+def _draw_axes(axes: "Axes", chart: Chart) -> None:
+    ratios = [each for bars in chart.bars for each in bars.ratios.values()]
+    values = [ratio.value for ratio in ratios if isinstance(ratio, Estimate)]
+    values += [1, *(value for bars in chart.bars for value in bars.published.values())]
+    ratio_scale(axes, chart.axis, max(values) / min(values))
     names = [_shortened(printable(category)) for category in chart.categories]
     axes.set_xticks(range(len(names)), names, rotation=35, ha="right", rotation_mode="anchor")
     axes.set_xlim(-0.6, len(names) - 0.4)

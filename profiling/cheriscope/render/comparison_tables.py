@@ -94,7 +94,7 @@ def ratio_table(
     ]
     groups = comparison.groups if len(names) > 1 else []
     rows: list[list[Value | Cell]] = [[name] for name in names]
-    means: list[list[Value | Cell]] = [[_mean_name(group)] for group in groups]
+    means: list[list[Value | Cell]] = [[mean_name(group)] for group in groups]
     for metric in metrics:
         if metric in with_baseline:
             columns.append(Column(f"baseline {metric.heading}", _RIGHT))
@@ -273,5 +273,5 @@ def _amount_cell(amount: float | None, metric: Metric) -> Cell | None:
     return None if amount is None else Cell(amount, amount_text(amount, metric.unit))
 
 
-def _mean_name(group: str) -> str:
+def mean_name(group: str) -> str:
     return GEOMETRIC_MEAN if group == ALL else f"mean of {group}"

@@ -48,6 +48,9 @@ class Request:
     retry: bool = False
     """Discard only its failures."""
     patch_codegen: bool = False
+    stock: Configuration | None = None
+    stock_added: bool = False
+    """As in the Plan. An added one is built without the settings' macros."""
 
 
 def bench(target: Target, request: Request, folder: Path) -> BenchRun:
@@ -56,15 +59,7 @@ def bench(target: Target, request: Request, folder: Path) -> BenchRun:
         target.check_mode(find_mode(configuration.mode))
     with run_folder.claimed(folder, BENCH) as earlier:
         target.prepare()
-        builds = {
-            each.name: target.build(
-                find_mode(each.mode), find_stage(each.stage), request.settings.defines
-            )
-            for each in request.configurations
-        }
-        if ALLOCATOR in request.settings.kinds:
-            for build in builds.values():
-                instrumented(target, build, request.settings.defines)
+        builds = {each.name: _build(target, request, each) for each in request.configurations}
         if request.patch_codegen:
             builds = {name: patched_build(build) for name, build in builds.items()}
         plan = _plan(target, request, builds)
@@ -93,6 +88,16 @@ def bench(target: Target, request: Request, folder: Path) -> BenchRun:
         return results.read_run(folder)
 
 
+def _build(target: Target, request: Request, configuration: Configuration) -> Build:
+    mode, stage = find_mode(configuration.mode), find_stage(configuration.stage)
+    if request.stock_added and configuration == request.stock:
+        return target.build(mode, stage)
+    build = target.build(mode, stage, request.settings.defines)
+    if ALLOCATOR in request.settings.kinds:
+        instrumented(target, build, request.settings.defines)
+    return build
+
+
 def _plan(target: Target, request: Request, builds: Mapping[str, Build]) -> Plan:
     planned = {}
     for configuration in request.configurations:
@@ -112,6 +117,8 @@ def _plan(target: Target, request: Request, builds: Mapping[str, Build]) -> Plan
         [(baseline.name, candidate.name) for baseline, candidate in request.comparisons],
         request.settings,
         target.exact,
+        request.stock.name if request.stock else None,
+        request.stock_added,
     )
 
 

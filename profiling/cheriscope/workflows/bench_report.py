@@ -6,9 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from cheriscope.analysis.bench_samples import failures, samples_of, timings_of
-from cheriscope.analysis.comparison import compare
+from cheriscope.analysis.comparison import Comparison, compare
 from cheriscope.messages import step
 from cheriscope.model import run_folder
+from cheriscope.model.experiment import ALLOCATOR, Plan
 from cheriscope.model.results import BenchRun, read_run
 from cheriscope.model.run_folder import Manifest
 from cheriscope.model.samples import Samples
@@ -33,15 +34,20 @@ def report_of(run: BenchRun) -> Report:
     compared = {name for pair in run.plan.comparisons for name in pair}
     return Report(
         "Benchmarks",
-        [
-            compare(samples[baseline], samples[candidate], seed=run.plan.settings.seed)
-            for baseline, candidate in run.plan.comparisons
-        ],
+        [_compared(run.plan, *(samples[name] for name in pair)) for pair in run.plan.comparisons],
         [side for name, side in samples.items() if name not in compared],
         [method_section(run)],
         [failure for side in samples.values() for failure in _failures(side)],
         [topic for make in TOPICS if (topic := make(run, samples))],
+        run.plan.stock,
     )
+
+
+def _compared(plan: Plan, baseline: Samples, candidate: Samples) -> Comparison:
+    if plan.stock_added and baseline.name == plan.stock:
+        counted = [metric for metric in candidate.metrics if metric.kind != ALLOCATOR]
+        baseline, candidate = (replace(side, metrics=counted) for side in (baseline, candidate))
+    return compare(baseline, candidate, seed=plan.settings.seed)
 
 
 def write_report(folder: Path, *, with_charts: bool = True) -> Report:
@@ -81,7 +87,11 @@ def method_section(run: BenchRun) -> Section:
             for name, build in plan.builds.items()
         ],
     )
-    machine = Table(
+    return Section("method", "Method", [method, builds, machine_table(manifest)])
+
+
+def machine_table(manifest: Manifest) -> Table:
+    return Table(
         [Column("machine and tools"), Column("")],
         [
             [name, value if isinstance(value, str) else json.dumps(value)]
@@ -89,7 +99,6 @@ def method_section(run: BenchRun) -> Section:
             if value is not None
         ],
     )
-    return Section("method", "Method", [method, builds, machine])
 
 
 def _failures(side: Samples) -> list[str]:

@@ -45,7 +45,8 @@ def interleaved(plan: Plan, kind: str) -> Iterator[Task]:
         generator = random.Random(f"{plan.settings.seed} {kind} {run}")
         for workload in generator.sample(sorted(plan.workloads), len(plan.workloads)):
             for configuration in generator.sample(sorted(plan.builds), len(plan.builds)):
-                yield Task(workload, configuration, kind, run)
+                if plan.runs_of(kind, configuration):
+                    yield Task(workload, configuration, kind, run)
 
 
 class Runner:

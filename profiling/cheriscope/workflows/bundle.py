@@ -15,7 +15,7 @@ from cheriscope.targets import BUNDLE
 from cheriscope.targets.board.bundle import Bundle
 from cheriscope.targets.board.script import workload_folder
 from cheriscope.targets.interface import TUNABLES_PROBE, Job, Sampling
-from cheriscope.workflows.profile import COLLECTORS, Request, job_for, profile
+from cheriscope.workflows.profile import COLLECTORS, Request, job_for, profile, stock_job
 from cheriscope.workflows.profile_report import Report
 
 PROFILE_FOLDER = "profile"
@@ -30,6 +30,7 @@ def pack(bundle: Bundle, request: Request, out: Path) -> None:
         for job in jobs:
             if request.patch_codegen:
                 bundle.note_build(job.build, request.defines)
+        for job in filter(None, [*jobs, stock_job(bundle, request)]):
             bundle.run(Job(job.build, TUNABLES_PROBE, request.heap_bytes), draft)
             bundle.record(job, draft, request.sampling)
         (draft / RAW).mkdir()

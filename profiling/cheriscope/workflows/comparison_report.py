@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +14,7 @@ from cheriscope.model.metrics import ALLOCATIONS, IN_TOPICS, METRICS, OCCASIONAL
 from cheriscope.model.profile import HOST_MODEL
 from cheriscope.model.samples import Samples, Series
 from cheriscope.render import charts, comparison_tables, sections, tables
+from cheriscope.render.both_ratios import both_ratios
 from cheriscope.render.comparison_tables import GEOMETRIC_MEAN, measured
 from cheriscope.render.report_page import report_page
 from cheriscope.render.sections import Picture, Section
@@ -44,6 +45,8 @@ class Report:
     failures: Sequence[str] = field(default_factory=list)
     topics: Sequence[Topic] = ()
     """Shown after the comparisons."""
+    stock: str | None = None
+    """The name of the configuration that is a second baseline."""
 
     @property
     def label(self) -> str:
@@ -94,18 +97,34 @@ class Report:
 
     def _named(self) -> dict[str, Comparison]:
         """Each comparison under a name that can be a file's."""
-        names = [re.sub(r"[^\w@+-]", "_", c.candidate.name[-80:]) for c in self.comparisons]
+        suffixes = ("-against-stock" * self._is_second(c) for c in self.comparisons)
+        names = [
+            re.sub(r"[^\w@+-]", "_", each.candidate.name[-80:]) + suffix
+            for each, suffix in zip(self.comparisons, suffixes, strict=True)
+        ]
         if len(set(names)) < len(names):
             names = [f"{name}-{number}" for number, name in enumerate(names, 1)]
         return dict(zip(names, self.comparisons, strict=True))
 
+    def _is_second(self, comparison: Comparison) -> bool:
+        """Whether it compares with stock something that has another comparison already."""
+        others = (each for each in self.comparisons if each.baseline.name != self.stock)
+        named = {side.name for each in others for side in (each.baseline, each.candidate)}
+        return comparison.baseline.name == self.stock and comparison.candidate.name in named
+
     def _sections(
         self, pictures: Mapping[str, Picture] | None = None, illustrated: Sequence[Section] = ()
     ) -> list[Section]:
-        parts = [
-            _comparison_section(name, comparison, [pictures[name]] if pictures else [])
-            for name, comparison in self._named().items()
-        ]
+        parts, seconds = [], []
+        for name, comparison in self._named().items():
+            part = _comparison_section(name, comparison, [pictures[name]] if pictures else [])
+            if self._is_second(comparison):
+                seconds.append(replace(part, summary=()))
+            else:
+                parts.append(part)
+        if self.stock and (both := both_ratios(self.comparisons, self.stock)):
+            parts.append(both)
+        parts += seconds
         parts += map(_lone_section, self.alone)
         parts += illustrated or (topic.section for topic in self.topics)
         if HOST_MODEL in self.label:

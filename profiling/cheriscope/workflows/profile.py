@@ -18,6 +18,7 @@ from cheriscope.model import run_folder
 from cheriscope.model.modes import Mode, Stage
 from cheriscope.model.profile_run import INTERPRETER
 from cheriscope.model.run_folder import PROFILE, RAW, Manifest
+from cheriscope.model.stock import STOCK, STOCK_MODE, STOCK_STAGE, changes_hybrid
 from cheriscope.model.workload import Outcome, Workload
 from cheriscope.targets.interface import Job, JobFailed, Sampling, Target, TooManyStacks
 from cheriscope.targets.samplers import find_sampler
@@ -45,6 +46,8 @@ class Request:
     counters: bool = True
     """Whether to run the workload once more in each mode, to count its allocations."""
     patch_codegen: bool = False
+    stock: bool = False
+    """Whether to record stock hybrid too, if the baseline is tuned hybrid."""
 
 
 Collector = Callable[[Target, Request, Job, Path], None]
@@ -57,15 +60,20 @@ def profile(target: Target, request: Request, out: Path) -> Report:
     with run_folder.replacing(out, PROFILE) as draft:
         jobs = {draft / RAW / mode.name: job_for(target, request, mode) for mode in request.modes}
         details = _details(target, request, jobs)
+        entries = {folder: details["modes"][folder.name] for folder in jobs}
+        recorded = dict(jobs)
+        if stock := stock_job(target, request):
+            recorded[draft / RAW / STOCK] = stock
+            entries[draft / RAW / STOCK] = details[STOCK] = _build_details(target, stock)
         machine, versions = target.machine(), target.versions()
         try:
-            sampling, outcomes = _record(target, request.sampling, jobs)
+            sampling, outcomes = _record(target, request.sampling, recorded)
             details["sampling"] = asdict(sampling)
-            for mode, outcome in zip(request.modes, outcomes, strict=True):
-                details["modes"][mode.name]["answer"] = outcome.answer
-            _require_one_answer(request.workload, details["modes"])
-            for folder, job in jobs.items():
+            for (folder, job), outcome in zip(recorded.items(), outcomes, strict=True):
+                entries[folder]["answer"] = outcome.answer
                 shutil.copyfile(job.build.path, folder / INTERPRETER)
+            _require_one_answer(request.workload, {f.name: each for f, each in entries.items()})
+            for folder, job in jobs.items():
                 for collect in COLLECTORS:
                     collect(target, request, job, folder)
         except JobFailed as failed:
@@ -86,6 +94,23 @@ def job_for(target: Target, request: Request, mode: Mode) -> Job:
     )
 
 
+def stock_job(target: Target, request: Request) -> Job | None:
+    compared = len(request.modes) > 1 and request.modes[0] == STOCK_MODE
+    if not (request.stock and compared and changes_hybrid(request.stage)):
+        return None
+    unchanged = replace(request, stage=STOCK_STAGE, defines={}, patch_codegen=False)
+    return job_for(target, unchanged, STOCK_MODE)
+
+
+def _build_details(target: Target, job: Job) -> dict[str, Any]:
+    return {
+        "key": job.build.key,
+        "compiler": job.build.compiler,
+        "flags": job.build.flags,
+        "tunables": target.tunables(job.build, job.heap_bytes),
+    }
+
+
 def _details(target: Target, request: Request, jobs: dict[Path, Job]) -> dict[str, Any]:
     workload = request.workload
     return {
@@ -99,15 +124,7 @@ def _details(target: Target, request: Request, jobs: dict[Path, Job]) -> dict[st
         "stage": request.stage.name,
         "defines": dict(request.defines),
         "environment": dict(request.environment),
-        "modes": {
-            job.build.mode.name: {
-                "key": job.build.key,
-                "compiler": job.build.compiler,
-                "flags": job.build.flags,
-                "tunables": target.tunables(job.build, request.heap_bytes),
-            }
-            for job in jobs.values()
-        },
+        "modes": {job.build.mode.name: _build_details(target, job) for job in jobs.values()},
     }
 
 
@@ -132,8 +149,10 @@ def _record_each(target: Target, sampling: Sampling, jobs: dict[Path, Job]) -> l
     stopped = threading.Event()
 
     def record(folder: Path) -> Outcome | None:
+        # Only stock's totals are used, and a simulation is quicker without stacks.
+        own = replace(sampling, depth=1) if simulated and folder.name == STOCK else sampling
         try:
-            return None if stopped.is_set() else target.record(jobs[folder], folder, sampling)
+            return None if stopped.is_set() else target.record(jobs[folder], folder, own)
         except BaseException:
             stopped.set()
             raise

@@ -15,6 +15,7 @@ from cheriscope.model import run_folder
 from cheriscope.model.modes import find_mode
 from cheriscope.model.profile_run import ModeRun, ProfileRun
 from cheriscope.model.run_folder import MANIFEST, PROFILE, RAW
+from cheriscope.model.stock import STOCK
 from cheriscope.render import sections
 from cheriscope.render.report_page import report_page
 from cheriscope.render.sections import Picture, Section
@@ -29,6 +30,7 @@ from cheriscope.workflows import (
     profile_hot_code,
     profile_python,
     profile_sections,
+    profile_stock,
     profile_timings,
 )
 
@@ -37,6 +39,7 @@ SUMMARY = "summary.json"
 
 SECTIONS: tuple[Callable[[ProfileRun], Section | None], ...] = (
     profile_sections.costs,
+    profile_stock.against_stock,
     profile_timings.native_run,
     profile_timings.latencies,
     profile_timings.pauses,
@@ -115,12 +118,14 @@ def load_profile_run(folder: Path, *, addresses: bool = False) -> ProfileRun:
             raise InputError(f"{folder / MANIFEST}: details.{'.'.join(keys)} is missing or wrong")
         return value
 
+    def tunables_of(*keys: str) -> dict[str, int]:
+        return {key: detail(int, *keys, "tunables", key) for key in detail(dict, *keys, "tunables")}
+
     sampler = detail(str, "sampling", "sampler")
     modes, warnings = [], manifest.machine_warnings
     for name in detail(dict, "modes"):
         raw = folder / RAW / find_mode(name).name
-        settings = detail(dict, "modes", name, "tunables")
-        tunables = {key: detail(int, "modes", name, "tunables", key) for key in settings}
+        tunables = tunables_of("modes", name)
         recording = read_recording(sampler, raw, addresses=addresses)
         if PYTHON_FRAMES_MACRO in detail(dict, "defines"):
             recording = profile_python.with_python_frames(recording, raw)
@@ -136,6 +141,15 @@ def load_profile_run(folder: Path, *, addresses: bool = False) -> ProfileRun:
         for mode, answer in zip(modes, answers, strict=True)
         if answer != answers[0]
     ]
+    stock = None
+    if STOCK in manifest.details:
+        raw = folder / RAW / STOCK
+        stock = ModeRun(STOCK, raw, tunables_of(STOCK), read_recording(sampler, raw))
+        if detail(str | None, STOCK, "answer") != answers[0]:
+            warnings.append(
+                f"the script printed something else in {STOCK} hybrid, so it may have done other"
+                f" work; see {RAW}/{STOCK}/{STDOUT}"
+            )
     return ProfileRun(
         folder,
         manifest,
@@ -147,4 +161,5 @@ def load_profile_run(folder: Path, *, addresses: bool = False) -> ProfileRun:
         sampler=sampler,
         modes=tuple(modes),
         warnings=tuple(warnings),
+        stock=stock,
     )

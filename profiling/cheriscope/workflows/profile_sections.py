@@ -27,17 +27,20 @@ _LEFT_OUT = (
 def costs(run: ProfileRun) -> Section:
     """Each mode against the baseline."""
     baseline = run.baseline.recording
-    shown = [e for e in _TERMINAL_EVENTS if baseline.measurement.count(e) is not None]
-    if not baseline.profile.exact and baseline.measurement.count(INSTRUCTIONS.name) is not None:
-        shown.insert(0, INSTRUCTIONS.name)
+    shown = shown_events(run)
     against = Column(f"vs {run.baseline.name}", "{:.3f}x")
-    columns = [Column("Mode"), Column("Heap", "{}"), Column(_unit(run), "{:,}"), against]
+    columns = [Column("Mode"), Column("Heap", "{}"), Column(unit_of(run), "{:,}"), against]
     for event in shown:
-        columns += [Column(_capitalised(event_summary(event)), "{:,}"), against]
+        columns += [Column(capitalised(event_summary(event)), "{:,}"), against]
     rows = []
     for mode in run.modes:
         total = mode.recording.profile.total
-        row: list[Value | Cell] = [mode.name, mode.heap_text, total, _sampled_ratio(run, mode)]
+        row: list[Value | Cell] = [
+            mode.name,
+            mode.heap_text,
+            total,
+            sampled_ratio(mode, run.baseline),
+        ]
         for event in shown:
             count = mode.recording.measurement.count(event)
             row += [count, _ratio(count, baseline.measurement.count(event))]
@@ -46,6 +49,13 @@ def costs(run: ProfileRun) -> Section:
     table = Table(columns, rows, title)
     blocks = [table, _event_table(run)] if baseline.measurement.counts else [table]
     return Section("modes", "Cost by mode", blocks, [table], [_data(run, m) for m in run.modes])
+
+
+def shown_events(run: ProfileRun) -> list[str]:
+    """Those that stand beside the profile's own total."""
+    baseline = run.baseline.recording
+    wanted = _TERMINAL_EVENTS if baseline.profile.exact else (INSTRUCTIONS.name, *_TERMINAL_EVENTS)
+    return [event for event in wanted if baseline.measurement.count(event) is not None]
 
 
 def _event_table(run: ProfileRun) -> Table:
@@ -73,9 +83,9 @@ def _data(run: ProfileRun, mode: ModeRun) -> dict[str, Any]:
     }
 
 
-def _sampled_ratio(run: ProfileRun, mode: ModeRun) -> Value | Cell:
+def sampled_ratio(mode: ModeRun, baseline: ModeRun) -> Value | Cell:
     """A ratio of samples does not deserve the digits of an exact one."""
-    ratio = _ratio(mode.recording.profile.total, run.baseline.recording.profile.total)
+    ratio = _ratio(mode.recording.profile.total, baseline.recording.profile.total)
     if mode.recording.profile.exact or ratio is None:
         return ratio
     return Cell(ratio, f"{ratio:.1f}x")
@@ -151,6 +161,8 @@ def limits(run: ProfileRun) -> Section:
             f"Published for Morello: {subject} took {ratios} of {BASELINE_MODE.name} in purecap"
             f" at stage {figures[0].stage} ({figures[0].source.short})."
         )
+        if figures[0].stage != run.stage:
+            sentences.append(f"Nothing has been published for stage {run.stage}.")
     paragraph = " ".join(sentences)
     sources = [f"{s.citation} {s.url}" for s in dict.fromkeys(f.source for f in figures)]
     data = {"text": paragraph, "published": [asdict(figure) for figure in figures]}
@@ -190,10 +202,10 @@ def provenance(run: ProfileRun) -> Section:
     return Section("provenance", "How it was measured", blocks)
 
 
-def _unit(run: ProfileRun) -> str:
+def unit_of(run: ProfileRun) -> str:
     profile = run.baseline.recording.profile
     if profile.exact:
-        return _capitalised(event_summary(profile.event or "counts"))
+        return capitalised(event_summary(profile.event or "counts"))
     return f"Samples of {profile.event}" if profile.event else "Samples"
 
 
@@ -201,7 +213,7 @@ def _ratio(value: Count | None, baseline: Count | None) -> float | None:
     return value / baseline if value is not None and baseline else None
 
 
-def _capitalised(text: str) -> str:
+def capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 

@@ -52,6 +52,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--modes", help="the first is each stage's baseline (default: %(default)s)")
     add("--stages", "--stage", help=f"any of {', '.join(STAGES)} (default: %(default)s)")
     add("--baseline", metavar="MODE[@STAGE]", help="compare everything with this instead")
+    add("--no-stock", action="store_true", help="at `tuned`, do not compare with stock hybrid too")
     add("--size", help=f"{' or '.join(SIZES)} (default: %(default)s)")
     add("--heap-size", type=values.heap_size, metavar="BYTES", help="one heap for all modes: 2M")
     repeated: dict[str, Any] = {"type": values.assignment, "action": "append"}
@@ -75,6 +76,7 @@ def run(args: argparse.Namespace) -> int:
     from cheriscope.workflows.bench import Request, bench
     from cheriscope.workflows.bench_report import write_report
     from cheriscope.workflows.codegen_builds import check_patching
+    from cheriscope.workflows.stock_comparisons import with_stock
 
     configurations, comparisons = _configurations(args)
     if args.patch_codegen:
@@ -102,7 +104,7 @@ def run(args: argparse.Namespace) -> int:
             args.retry,
             args.patch_codegen,
         )
-        bench(target, request, folder)
+        bench(target, request if args.no_stock or args.baseline else with_stock(request), folder)
     finished = write_report(folder, with_charts=not args.no_charts)
     _show(finished, folder, args.form)
     results.require_no_failures(folder, finished.failures)
@@ -153,6 +155,7 @@ def _configurations(
 def _folder_name(args: argparse.Namespace) -> str:
     """The same for the same command, so that it resumes, and another for any other selection."""
     selection = {name: getattr(args, name) for name in _SELECTION}
+    selection |= {"no_stock": True} if args.no_stock else {}
     if selection == _SELECTION:
         return "bench"
     digest = hashlib.sha256(ascii(selection).encode()).hexdigest()[:6]

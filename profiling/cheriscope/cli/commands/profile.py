@@ -60,6 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(PATCH_CODEGEN, action="store_true", help=PATCH_CODEGEN_HELP)
     add("--python-frames", action="store_true", help="show Python functions among the C frames")
     add("--no-counters", action="store_true", help="skip the allocator's counters and the findings")
+    add("--no-stock", action="store_true", help="at `tuned`, do not compare with stock hybrid too")
     add("--timeout", type=values.seconds, metavar="SECONDS", help="the limit for each process")
     add("--out", type=Path, metavar="DIR", help=f"the run folder (default: {_OUTPUT}/BENCH)")
     add("--json", action="store_true", help="print the summary as JSON")
@@ -96,6 +97,8 @@ def run(args: argparse.Namespace) -> int:
             timeout=args.timeout,
             counters=not args.no_counters,
             patch_codegen=args.patch_codegen,
+            # Entering each Python function through a C one costs what stock does not pay.
+            stock=not (args.no_stock or args.python_frames),
         )
         if isinstance(target, Bundle):
             folder = args.out or _OUTPUT / f"{workload.name}-{BUNDLE}"

@@ -8,13 +8,14 @@ import importlib
 from pathlib import Path
 
 from cheriscope.errors import unknown_name
-from cheriscope.model.run_folder import BENCH, PROFILE, read_manifest
+from cheriscope.model.run_folder import BENCH, PROFILE, SWEEP, read_manifest
 from cheriscope.model.study import REPRODUCE
 from cheriscope.targets import BUNDLE
 
 REPORTERS = {
     PROFILE: "cheriscope.cli.commands.profile",
     BENCH: "cheriscope.cli.commands.bench",
+    SWEEP: "cheriscope.cli.commands.sweep",
     REPRODUCE: "cheriscope.cli.commands.reproduce",
     BUNDLE: "cheriscope.cli.bundles",
 }

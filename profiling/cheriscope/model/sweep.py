@@ -1,0 +1,146 @@
+"""A sweep's run folder: its plan, and a record for each process.
+
+Records are filed under digests of the program and of the interpreter, not under a point's name.
+So equal binaries are measured once, a grid can grow, and a changed build never meets old results.
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from cheriscope.errors import InputError, unknown_name
+from cheriscope.model.experiment import COUNTS, OK, TIMING, PlannedWorkload, Record, Settings, Task
+from cheriscope.model.grid import Axis, Setting, combinations
+from cheriscope.model.metrics import METRICS, Metric
+from cheriscope.model.results import MALFORMED, read_records
+from cheriscope.model.run_folder import MANIFEST, SWEEP, Manifest, read_manifest
+
+CHECK, PROBE = "check", "probe"
+"""Native runs that are not timings: the first at each point, and those of the heap search."""
+BUILD_FAILED, OUT_OF_MEMORY, WRONG_ANSWER = "failed to build", "out of memory", "wrong answer"
+
+DEFAULTS = "defaults"
+"""The point that keeps the stage's own values. It is there to compare with, and never chosen."""
+
+COSTS = ["time", "cpu_time", *(name for name, metric in METRICS.items() if metric.event)]
+SMALLEST_HEAP, HEAP_SIZE, PEAK_MEMORY = "smallest_heap", "heap", "peak_memory"
+MEMORIES = {SMALLEST_HEAP: "smallest heap", HEAP_SIZE: "heap", PEAK_MEMORY: "peak memory"}
+
+_DIGEST_DIGITS = 8
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What is weighed, and how."""
+
+    cost: str = "instructions"
+    memory: str = SMALLEST_HEAP
+    tolerance: float = 2
+    """In percent: how far above the lowest cost a point may be, to save memory."""
+    cliff: float = 1.5
+    """The factor in one workload's cost that makes a cliff."""
+
+    def __post_init__(self) -> None:
+        if self.cost not in COSTS:
+            raise unknown_name("cost", self.cost, COSTS)
+        if self.memory not in MEMORIES:
+            raise unknown_name("measure of memory", self.memory, MEMORIES)
+        if not 0 <= self.tolerance <= 1000:
+            raise InputError(f"a tolerance of {self.tolerance} is not a percentage from 0 to 1000")
+        if not 1 < self.cliff <= 1000:
+            raise InputError(f"a cliff of {self.cliff} is not a factor above 1, and up to 1000")
+
+    @property
+    def metric(self) -> Metric:
+        return METRICS[self.cost]
+
+
+@dataclass(frozen=True)
+class Point:
+    name: str
+    values: dict[str, Setting]
+    """Of the tunables that are varied. Empty for DEFAULTS."""
+    binary: str = ""
+    """A digest of the interpreter and its mode."""
+    heap_bytes: int = 0
+    build_key: str = ""
+    status: str = OK
+    """Otherwise there is no interpreter to run, for this `reason`."""
+    reason: str = ""
+
+    @property
+    def configuration(self) -> str:
+        return f"{self.binary}+{self.heap_bytes}"
+
+
+@dataclass(frozen=True)
+class Plan:
+    mode: str
+    stage: str
+    axes: list[Axis]
+    """Those with one value are fixed, also for DEFAULTS."""
+    points: list[Point]
+    """DEFAULTS first."""
+    workloads: dict[str, PlannedWorkload]
+    rule: Rule
+    settings: Settings
+    exact_counts: bool
+    compiler: str
+    tunables: dict[str, int]
+    """As the interpreter of DEFAULTS reported them."""
+
+    @property
+    def varied(self) -> list[Axis]:
+        return [axis for axis in self.axes if len(axis.values) > 1]
+
+    @property
+    def grid(self) -> list[Point]:
+        return self.points[1:]
+
+    @property
+    def simulated(self) -> bool:
+        return self.rule.metric.kind == COUNTS and self.exact_counts
+
+    @property
+    def cost_runs(self) -> int:
+        return 1 if self.simulated else self.settings.runs
+
+    def task(self, workload: str, configuration: str, kind: str, run: int = 0) -> Task:
+        digest = self.workloads[workload].digest[:_DIGEST_DIGITS]
+        return Task(f"{workload}-{digest}", configuration, kind, run)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_json(cls, document: dict[str, Any]) -> Self:
+        parts: dict[str, Any] = {
+            "axes": [Axis(**each) for each in document["axes"]],
+            "points": [Point(**each) for each in document["points"]],
+            "workloads": {n: PlannedWorkload(**each) for n, each in document["workloads"].items()},
+            "rule": Rule(**document["rule"]),
+            "settings": Settings(**document["settings"]),
+        }
+        plan = cls(**document | parts)
+        if [point.values for point in plan.grid] != combinations(plan.varied):
+            raise ValueError("its points are not those of its axes")
+        return plan
+
+
+@dataclass(frozen=True)
+class SweepRun:
+    manifest: Manifest
+    plan: Plan
+    records: Mapping[Task, Record]
+    """Those of earlier plans too."""
+
+
+def read_sweep(folder: Path) -> SweepRun:
+    manifest = read_manifest(folder, SWEEP)
+    try:
+        plan = Plan.from_json(manifest.details)
+    except (*MALFORMED, InputError) as error:
+        raise InputError(f"{folder / MANIFEST}: its plan is damaged: {error}") from error
+    records = read_records(folder, lambda task: task.kind in (CHECK, PROBE, TIMING, COUNTS))
+    return SweepRun(manifest, plan, {record.task: record for record in records})

@@ -1,0 +1,63 @@
+"""Makes sweeps through the command line, and sweep folders with made-up figures."""
+
+import json
+
+from cheriscope.model.experiment import PlannedWorkload, Record, Settings
+from cheriscope.model.grid import Axis, combinations
+from cheriscope.model.measurement import Measurement
+from cheriscope.model.results import write_records
+from cheriscope.model.run_folder import Manifest, write_manifest
+from cheriscope.model.sweep import Plan, Point, Rule
+from cheriscope.model.workload import Outcome
+from support.commands import cheriscope
+
+
+def sweep(folder, *arguments, **options):
+    return cheriscope("sweep", "--no-charts", "--json", "--out", folder, *arguments, **options)
+
+
+def verdicts(document):
+    """By the point's name: its verdict, or else its status."""
+    return {p["point"]: p["verdict"] or p["status"] for p in json.loads(document)["points"]}
+
+
+def made_up_sweep(folder, costs, memory, **rule):
+    """A sweep of SIZE over the keys of `memory`, whose first value is also the default.
+
+    `costs` has a list for each workload: instructions, a status, or a float for the native
+    seconds of a run that was not simulated.
+    """
+    axis = Axis("SIZE", list(memory))
+    grid = [
+        Point(f"SIZE={each['SIZE']}", each, f"b{each['SIZE']}", 1 << 20)
+        for each in combinations([axis])
+    ]
+    plan = Plan(
+        *("purecap", "ported", [axis], [Point("defaults", {}, grid[0].binary, 1 << 20), *grid]),
+        {name: PlannedWorkload("digest", "full", [], False) for name in costs},
+        *(Rule(memory="peak_memory", **rule), Settings(), True, "cc", {"SIZE": axis.values[0]}),
+    )
+    records = [
+        record
+        for workload, row in costs.items()
+        for point, cost, size in zip(grid, row, memory.values(), strict=True)
+        for record in _records(plan, workload, point, cost, size)
+    ]
+    folder.mkdir(parents=True)
+    write_manifest(folder, Manifest("sweep", "host", "host model", details=plan.to_json()))
+    write_records(folder, records)
+    return folder
+
+
+def _records(plan, workload, point, cost, size):
+    check, count = (plan.task(workload, point.configuration, kind) for kind in ("check", "counts"))
+    if isinstance(cost, str):
+        yield Record(check, cost, "made up")
+        return
+    native = Measurement(
+        cpu_seconds=cost if isinstance(cost, float) else 0.1, peak_memory_bytes=size
+    )
+    yield Record(check, "ok", "", native, Outcome("42"))
+    if isinstance(cost, int):
+        counted = Measurement(counts={"model.INST_RETIRED": cost})
+        yield Record(count, "ok", "", counted, Outcome("42"))
