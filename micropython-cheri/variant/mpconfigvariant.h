@@ -30,6 +30,12 @@ void mp_layout_collect_stack(void *bottom, void *top);
 #define MICROPY_GC_COLLECT_STACK mp_layout_collect_stack
 #endif
 
+// On a board, c18n is chosen when the program starts, so every purecap build must allow for it.
+#if __SIZEOF_POINTER__ == 16
+int mp_signal_interrupted_library(const void *context);
+#define MICROPY_UNIX_SIGNAL_IN_LIBRARY mp_signal_interrupted_library
+#endif
+
 #include "diagnosis.h"
 #include "pauses.h"
 #include "tunables.h"

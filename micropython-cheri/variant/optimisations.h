@@ -1,4 +1,5 @@
-// The stage `tuned`: our own optimisations, for every mode. -D turns any one off.
+// The stage `tuned`: our own optimisations, for every mode, in the order of their patches. -D turns
+// any one off.
 #ifndef MICROPY_INCLUDED_CHERI_OPTIMISATIONS_H
 #define MICROPY_INCLUDED_CHERI_OPTIMISATIONS_H
 
@@ -24,12 +25,108 @@
 #define MICROPY_OPT_GC_MARK (1)
 #endif
 
+#ifndef MICROPY_OPT_GC_NO_POINTERS
+#define MICROPY_OPT_GC_NO_POINTERS (1)
+#endif
+
 #ifndef MICROPY_OPT_THREAD_LOCAL_STATE
 #define MICROPY_OPT_THREAD_LOCAL_STATE (1)
 #endif
 
-#ifndef MICROPY_OPT_GC_NO_POINTERS
-#define MICROPY_OPT_GC_NO_POINTERS (1)
+#ifndef MICROPY_OPT_SMALL_MEM_OPS
+#define MICROPY_OPT_SMALL_MEM_OPS (1)
+#endif
+
+#ifndef MICROPY_OPT_QSTR_INDEX
+#define MICROPY_OPT_QSTR_INDEX (1)
+#endif
+
+#ifndef MICROPY_OPT_STR_SCAN
+#define MICROPY_OPT_STR_SCAN (1)
+#endif
+
+#ifndef MICROPY_OPT_STR_SEARCH
+#define MICROPY_OPT_STR_SEARCH (1)
+#endif
+
+#ifndef MICROPY_OPT_SEQ_FAST_PATHS
+#define MICROPY_OPT_SEQ_FAST_PATHS (1)
+#endif
+
+#ifndef MICROPY_OPT_TEXT_OUTPUT
+#define MICROPY_OPT_TEXT_OUTPUT (1)
+#endif
+
+#ifndef MICROPY_OPT_JSON_LOADS
+#define MICROPY_OPT_JSON_LOADS (1)
+#endif
+
+#ifndef MICROPY_OPT_MPZ_DIGIT_PAIRS
+#define MICROPY_OPT_MPZ_DIGIT_PAIRS (1)
+#endif
+
+#ifndef MICROPY_OPT_READER_BULK
+#define MICROPY_OPT_READER_BULK (1)
+#endif
+
+#ifndef MICROPY_OPT_INLINE_CHECKS
+#define MICROPY_OPT_INLINE_CHECKS (1)
+#endif
+
+#ifndef MICROPY_OPT_FAST_EQUALITY
+#define MICROPY_OPT_FAST_EQUALITY (1)
+#endif
+
+#ifndef MICROPY_OPT_MAP_PLAIN_KEYS
+#define MICROPY_OPT_MAP_PLAIN_KEYS (1)
+#endif
+
+#ifndef MICROPY_OPT_MAP_FAST_REHASH
+#define MICROPY_OPT_MAP_FAST_REHASH (1)
+#endif
+
+#ifndef MICROPY_OPT_MAP_NAME_HINTS
+#define MICROPY_OPT_MAP_NAME_HINTS (1)
+#endif
+
+#ifndef MICROPY_OPT_LOAD_METHOD_FAST_PATH
+#define MICROPY_OPT_LOAD_METHOD_FAST_PATH (1)
+#endif
+
+#ifndef MICROPY_OPT_FAST_CALLS
+#define MICROPY_OPT_FAST_CALLS (1)
+#endif
+
+#ifndef MICROPY_OPT_VM_SHORT_OPERANDS
+#define MICROPY_OPT_VM_SHORT_OPERANDS (1)
+#endif
+
+#ifndef MICROPY_OPT_VM_LAZY_IP
+#define MICROPY_OPT_VM_LAZY_IP (1)
+#endif
+
+#ifndef MICROPY_OPT_VM_SMALL_INT
+#define MICROPY_OPT_VM_SMALL_INT (1)
+#endif
+
+#ifndef MICROPY_OPT_VM_FLOAT
+#define MICROPY_OPT_VM_FLOAT (1)
+#endif
+
+#ifndef MICROPY_OPT_VM_FLOAT_SCRATCH
+#define MICROPY_OPT_VM_FLOAT_SCRATCH (1)
+#endif
+
+#ifndef MICROPY_OPT_VM_SUBSCR
+#define MICROPY_OPT_VM_SUBSCR (1)
+#endif
+
+#ifndef MICROPY_OPT_VM_ITER
+#define MICROPY_OPT_VM_ITER (1)
+#endif
+
+#ifndef MICROPY_OPT_VM_NAMES
+#define MICROPY_OPT_VM_NAMES (1)
 #endif
 
 #endif

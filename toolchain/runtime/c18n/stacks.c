@@ -115,5 +115,8 @@ void purecap_visit_stacks(void *bottom, void *top, void (*visit)(char *start, ch
         bottom = state.own_pointer;
     }
     visit(bottom, top);
-    visit(state.area, state.trusted_top);
+}
+
+int purecap_signal_interrupted_library(void) {
+    return __c18n_state.trusted_top != __c18n_state.area;
 }

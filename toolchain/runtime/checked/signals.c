@@ -1,6 +1,7 @@
 // A handler may run only where every live capability is in the tagged stack: in a library call
 // that may wait, or at the head of a loop. A signal that comes at any other time is deferred.
 
+#include "../../include/purecap/stacks.h"
 #include "runtime.h"
 
 #include <errno.h>
@@ -10,6 +11,7 @@
 
 static _Thread_local _Atomic uint64_t deferred; // One bit for each signal, from 1.
 static _Thread_local siginfo_t deferred_information[NSIG];
+static _Thread_local bool interrupted_library;
 
 static void on_signal(int number, siginfo_t *information, void *context) {
     const int error = errno;
@@ -17,9 +19,11 @@ static void on_signal(int number, siginfo_t *information, void *context) {
                                                           number == SIGFPE || number == SIGILL);
     if (__checked_is_in_library()) {
         __checked_enter();
+        interrupted_library = true;
         __purecap_deliver_signal(number, (uint64_t)information);
         __checked_leave();
     } else if (would_recur) {
+        interrupted_library = false;
         __purecap_deliver_signal(number, (uint64_t)information);
     } else {
         deferred_information[number] = *information;
@@ -31,6 +35,10 @@ static void on_signal(int number, siginfo_t *information, void *context) {
 
 uint64_t __checked_signal_entry(void) {
     return (uint64_t)on_signal;
+}
+
+int purecap_signal_interrupted_library(void) {
+    return interrupted_library;
 }
 
 bool __checked_has_deferred_signals(void) {
@@ -53,6 +61,7 @@ void __checked_deliver_deferred_signals(void) {
         pthread_sigmask(SIG_BLOCK, &action.sa_mask, &usual);
         if (deferred)
             __checked_attention = 1; // This handler may leave by longjmp.
+        interrupted_library = false;
         __purecap_deliver_signal(number, (uint64_t)&information);
         pthread_sigmask(SIG_SETMASK, &usual, NULL);
         errno = error;

@@ -3,3 +3,7 @@
 void purecap_visit_stacks(void *bottom, void *top, void (*visit)(char *start, char *end)) {
     visit(bottom, top);
 }
+
+int purecap_signal_interrupted_library(void) {
+    return 0;
+}
