@@ -22,6 +22,7 @@ PROBE_HEADERS = '#include <sys/wait.h>\n#include "py/gc.h"\n#include "py/runtime
 NOT_FOR_CORRECTNESS = {"0001", "0002", "0003"}
 # From here on are hooks, the quarantine and optimisations, all of which are off by default.
 FIRST_OPTIONAL = "0501"
+LATE_CORRECTIONS = {"0603"}
 
 
 @dataclass
@@ -71,6 +72,24 @@ THREAD_STARTS_FIRST = """
     #include <unistd.h>
     #define pthread_create(...) (pthread_create(__VA_ARGS__) + usleep(200000))
 """
+
+# While memcpy fills the copy, only a register refers to the new list.
+COPYING_THREAD = """
+import _thread
+items, lengths = [1] * 60000, set()
+def copy():
+    while True: lengths.add(len(items[:]))
+_thread.start_new_thread(copy, ())
+for _ in range(1000):
+    gc.collect()
+    [[None] for _ in range(50)]
+assert lengths == {60000}
+"""
+BLOCKING_CALLERS = (
+    *("py/reader", "py/runtime", "py/modthread", "py/scheduler", "extmod/modselect"),
+    *("extmod/vfs_posix", "extmod/vfs_posix_file", "extmod/modos", "extmod/modtime"),
+    *("main", "unix_mphal", "variants/cheri/modprocess"),
+)
 
 WITNESSES = {
     "0004": Witness(
@@ -151,6 +170,9 @@ WITNESSES = {
         prefixes={"ports/unix/mpthreadport.c": THREAD_STARTS_FIRST},
         mode="hybrid",
     ),
+    "0603": Witness(
+        "AssertionError|status -11", COPYING_THREAD, rebuild=BLOCKING_CALLERS, mode="c18n"
+    ),
 }
 
 
@@ -161,7 +183,7 @@ def patch_numbered(number):
 
 def test_every_patch_is_accounted_for():
     numbers = {path.name[:4] for path in (CHECKOUT / "patches").glob("*.patch")}
-    required = {number for number in numbers if number < FIRST_OPTIONAL}
+    required = {number for number in numbers if number < FIRST_OPTIONAL} | LATE_CORRECTIONS
     assert required == WITNESSES.keys() | NOT_FOR_CORRECTNESS
 
 

@@ -5,27 +5,35 @@ import pytest
 from cheriscope.workflows.port_tests import pointer_size_tests, run_suite, script_names
 from support.interpreters import interpreter
 
-EARLIER_STAGES = [
-    pytest.param(name, marks=pytest.mark.full) for name in ("ported", "block", "frame")
+WIDE_MODES = ("purecap", "c18n", "checked")
+CASES = [
+    pytest.param("tuned", ("hybrid", *WIDE_MODES, "checked-revoke"), id="tuned"),
+    pytest.param("tuned", ("revoke",), id="revoke", marks=pytest.mark.full),
+    *(
+        pytest.param(stage, WIDE_MODES, id=stage, marks=pytest.mark.full)
+        for stage in ("ported", "block", "frame", "scaled")
+    ),
 ]
 
 
 @pytest.fixture(scope="module")
 def baseline(tmp_path_factory):
-    return run_suite(interpreter("hybrid"), tmp_path_factory.mktemp("hybrid"))
+    return run_suite(interpreter("hybrid", "ported"), tmp_path_factory.mktemp("stock"))
 
 
 # One test for all the modes, since the runs cannot overlap and should share one baseline.
-@pytest.mark.parametrize("stage", ["scaled", *EARLIER_STAGES])
-def test_every_mode_agrees_with_hybrid(baseline, tmp_path, stage):
+@pytest.mark.parametrize(("stage", "modes"), CASES)
+def test_every_mode_agrees_with_stock_hybrid(baseline, tmp_path, stage, modes):
     assert [name for name, verdict in baseline.items() if verdict == "FAIL"] == []
     assert sum(verdict == "pass" for verdict in baseline.values()) > 900
     for name in ("extmod/vfs_rom.py", "thread/thread_gc1.py", "multi_net/tcp_data.py"):
         assert baseline[name] == "pass"
 
     listed = pointer_size_tests()
-    for mode in ("purecap", "c18n", "checked"):
-        expected = [*listed["wide"], *(listed["capabilities"] if mode == "checked" else ())]
+    for mode in modes:
+        expected = [] if mode == "hybrid" else [*listed["wide"]]
+        if mode.startswith("checked"):
+            expected += listed["capabilities"]
         verdicts = run_suite(interpreter(mode, stage), tmp_path / mode)
         different = {
             name: verdict for name, verdict in verdicts.items() if verdict != baseline[name]

@@ -55,9 +55,36 @@ STACKS = """
 """
 
 
-@pytest.mark.parametrize(("flags", "seen"), [(["--c18n"], "1 3 1"), ([], "0 1 1")])
-def test_the_library_runs_on_another_stack_and_roots_are_still_found(tmp_path, flags, seen):
+@pytest.mark.parametrize(("flags", "seen"), [(["--c18n"], "1 2 0"), ([], "0 1 1")])
+def test_the_library_runs_on_another_stack_and_hides_the_callers_registers(tmp_path, flags, seen):
     assert output_of(tmp_path, STACKS, "-O1", *flags) == f"{seen}, {seen} 5ec2e75ec2e6\n" * 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "seen"), [(["--c18n"], "0 1"), (["--checked"], "0 1"), ([], "0 0")]
+)
+def test_a_handler_can_tell_that_it_interrupted_a_library(tmp_path, flags, seen):
+    source = """
+        #include <purecap/stacks.h>
+        #include <signal.h>
+        #include <stdio.h>
+        #include <sys/time.h>
+        #include <unistd.h>
+
+        static volatile int answer;
+        static void handle(int unused) { answer = purecap_signal_interrupted_library(); }
+
+        int main(void) {
+            signal(SIGALRM, handle);
+            setitimer(ITIMER_REAL, &(struct itimerval){{0, 20000}, {0, 20000}}, NULL);
+            answer = -1;
+            while (answer < 0) {}
+            const int while_spinning = answer;
+            sleep(100);
+            printf("%d %d", while_spinning, answer);
+        }
+    """
+    assert output_of(tmp_path, source, "-O1", *flags) == seen
 
 
 def test_the_callers_registers_are_cleared(tmp_path):

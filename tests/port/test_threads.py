@@ -1,0 +1,71 @@
+"""The collector reaches every thread, whatever it is waiting in."""
+
+import os
+import shlex
+
+import pytest
+
+from support.interpreters import printed
+
+# All but the last wait inside the C library, where c18n keeps their registers from the collector.
+# They end only after it has run, so a wait that it cannot get past is a deadlock.
+SCRIPT = """
+import _thread, gc, os, select, time
+
+gate = _thread.allocate_lock()
+gate.acquire()
+pipe = open({pipe!r}, "r+b")
+started, must_stop, intact = [], [], []
+
+def on_a_lock():
+    with gate: pass
+def in_read():
+    pipe.read(1)
+def in_poll():
+    poller = select.poll()
+    poller.register(pipe, select.POLLIN)
+    poller.poll()
+def in_system():
+    os.system({command!r})
+def asleep():
+    while not must_stop: time.sleep(0.05)
+def in_short_sleeps():
+    while not must_stop: time.sleep_ms(50)
+def in_short_calls():
+    while not must_stop: time.ticks_us()
+def spinning():
+    while not must_stop: pass
+
+def hold(wait):
+    own = [str(number) * 20 for number in range(50)]
+    started.append(None)
+    wait()
+    with counting:
+        intact.append(own == [str(number) * 20 for number in range(50)])
+
+counting = _thread.allocate_lock()
+waits = on_a_lock, in_read, in_poll, in_system, asleep, in_short_sleeps, in_short_calls, spinning
+for count, wait in enumerate(waits):
+    _thread.start_new_thread(hold, (wait,))
+    while len(started) == count: time.sleep_ms(1)
+for _ in range(4):
+    time.sleep_ms(10)
+    gc.collect()
+    [b"x" * 30 + bytes(1) for _ in range(300)]
+
+must_stop.append(True)
+gate.release()
+pipe.write(b"..")
+open({line!r}, "w").write("\\n")
+while len(intact) < len(waits): time.sleep_ms(1)
+print(intact.count(True))
+"""
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "c18n", "checked", "checked-revoke"])
+def test_waiting_threads_keep_their_objects_and_do_not_hold_up_a_collection(tmp_path, mode):
+    pipe, line = str(tmp_path / "pipe"), str(tmp_path / "line")
+    os.mkfifo(pipe)
+    os.mkfifo(line)
+    script = SCRIPT.format(pipe=pipe, line=line, command=f"read word < {shlex.quote(line)}")
+    assert printed(mode, script) == "8"
