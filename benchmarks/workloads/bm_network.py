@@ -190,7 +190,13 @@ def request_reply(requests):
         client.close()
         serving.acquire()
 
-    return run, lambda: (requests, balances)
+    def result():
+        # Their histories lie all over the heap, and would leave no gap for the report's samples.
+        for index in range(ACCOUNTS):
+            accounts[index] = None
+        return requests, balances
+
+    return run, result
 
 
 SCENARIOS = {
