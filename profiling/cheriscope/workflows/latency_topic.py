@@ -15,6 +15,11 @@ from cheriscope.render.topics import Topic
 
 _LATENCY = "latency"
 _POOLED = "Each row pools the samples of all its timed processes."
+_WAITS = "writes_that_waited"
+_WAITS_NOTE = (
+    '"Waited" counts the writes that found the lock taken. Where none did, the writers only took'
+    " turns: contention needs idle cores."
+)
 _STEM_CHARACTERS = 80
 
 
@@ -25,6 +30,8 @@ class _Pool:
     series: str | None
     """None for the latencies."""
     distribution: Distribution
+    waits: int | None
+    """How many writes waited for another writer, if the workload counted them."""
 
     @property
     def unit(self) -> str:
@@ -44,8 +51,8 @@ def latency_topic(timings: Timings) -> Topic | None:
     rates = [pool for pool in pools if pool.unit != SECONDS]
     times = [pool for pool in pools if pool.series and pool.unit == SECONDS]
     main = [
-        _latency_table(latencies, f"Latency: {source}"),
-        _series_table(rates, f"Throughput: {source}"),
+        _with_waits(_latency_table(latencies, f"Latency: {source}"), latencies),
+        _with_waits(_series_table(rates, f"Throughput: {source}"), rates),
     ]
     tables = [*main, _series_table(times, f"Other times that the workloads sampled: {source}")]
     data = [
@@ -55,6 +62,7 @@ def latency_topic(timings: Timings) -> Topic | None:
             "series": pool.series,
             "unit": pool.unit,
             **cells.distribution_data(pool.distribution),
+            _WAITS: pool.waits,
         }
         for pool in pools
     ]
@@ -67,10 +75,12 @@ def _pools(timings: Timings) -> Iterator[_Pool]:
     for (workload, side), records in timings.records.items():
         outcomes = [record.outcome for record in records if record.outcome]
         latencies = (each for outcome in outcomes for each in outcome.latencies)
-        yield _Pool(workload, side, None, Distribution.of(latencies))
+        counted = [outcome.figures[_WAITS] for outcome in outcomes if _WAITS in outcome.figures]
+        waits = round(sum(counted)) if counted else None
+        yield _Pool(workload, side, None, Distribution.of(latencies), waits)
         for name in sorted({name for outcome in outcomes for name in outcome.series}, key=_natural):
             values = (each for outcome in outcomes for each in outcome.series.get(name, ()))
-            yield _Pool(workload, side, name, Distribution.of(values))
+            yield _Pool(workload, side, name, Distribution.of(values), waits)
 
 
 def _natural(name: str) -> list[str | int]:
@@ -106,6 +116,15 @@ def _series_table(pools: list[_Pool], title: str) -> Table:
         for pool in pools
     ]
     return Table(columns, rows, title, [f"{_POOLED} {cells.OUTLIER_RULE}"])
+
+
+def _with_waits(table: Table, pools: list[_Pool]) -> Table:
+    """Without them, writers that never met would pass for contending ones."""
+    if all(pool.waits is None for pool in pools):
+        return table
+    rows = [[*row, pool.waits] for row, pool in zip(table.rows, pools, strict=True)]
+    columns = [*table.columns, Column("waited", "{:,}")]
+    return Table(columns, rows, table.title, [*table.notes, _WAITS_NOTE])
 
 
 def _charts(timings: Timings, pools: list[_Pool], source: str) -> dict[str, Distributions]:

@@ -30,7 +30,8 @@ _TURNOVER = {
 }
 _TURNOVER_NOTE = (
     "Means for one kernel. A sweep is a collection that released quarantined memory, and"
-    ' "revoked" counts the capabilities that sweeps found to that memory.'
+    ' "revoked" counts the capabilities that sweeps found to that memory. "Most held" includes what'
+    " was quarantined before the kernel began."
 )
 _PAUSE_NOTE = (
     "A pause is one whole collection in the kernel, from any timed process. The longest is exact,"
