@@ -28,6 +28,7 @@ class Sweep:
         summary = Report(read_sweep(self.folder)).document()
         self.label: str = summary["label"]
         self.recommended: dict[str, Setting] | None = summary["recommended"]
+        self.defaults_win: bool = summary["defaults_win"]
         self.reasons: list[str] = summary["reasons"]
         self.points: list[dict[str, Any]] = summary["points"]
         self.cliffs: list[dict[str, Any]] = summary["cliffs"]
@@ -81,7 +82,12 @@ def sweep(
             job_count(),
         )
         folder = Path(tempfile.mkdtemp(prefix="cheriscope-") if out is None else out)
-        workflow.sweep(opened, request, folder)
+        try:
+            workflow.sweep(opened, request, folder)
+        except BaseException:
+            if out is None:
+                shutil.rmtree(folder, ignore_errors=True)
+            raise
     swept = Sweep(folder)
     if out is None:
         weakref.finalize(swept, shutil.rmtree, folder, ignore_errors=True)

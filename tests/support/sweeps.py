@@ -3,7 +3,7 @@
 import json
 
 from cheriscope.model.experiment import PlannedWorkload, Record, Settings
-from cheriscope.model.grid import Axis, combinations
+from cheriscope.model.grid import Axis
 from cheriscope.model.measurement import Measurement
 from cheriscope.model.results import write_records
 from cheriscope.model.run_folder import Manifest, write_manifest
@@ -21,26 +21,24 @@ def verdicts(document):
     return {p["point"]: p["verdict"] or p["status"] for p in json.loads(document)["points"]}
 
 
-def made_up_sweep(folder, costs, memory, **rule):
-    """A sweep of SIZE over the keys of `memory`, whose first value is also the default.
+def made_up_sweep(folder, costs, memory, *, held_out=(), own_in_grid=True, **rule):
+    """A sweep of SIZE over the keys of `memory`, whose first value is the stage's own.
 
     `costs` has a list for each workload: instructions, a status, or a float for the native
     seconds of a run that was not simulated.
     """
-    axis = Axis("SIZE", list(memory))
-    grid = [
-        Point(f"SIZE={each['SIZE']}", each, f"b{each['SIZE']}", 1 << 20)
-        for each in combinations([axis])
-    ]
+    points = [Point(f"SIZE={size}", {"SIZE": size}, f"b{size}", 1 << 20) for size in memory]
+    grid = points if own_in_grid else points[1:]
     plan = Plan(
-        *("purecap", "ported", [axis], [Point("defaults", {}, grid[0].binary, 1 << 20), *grid]),
-        {name: PlannedWorkload("digest", "full", [], False) for name in costs},
-        *(Rule(memory="peak_memory", **rule), Settings(), True, "cc", {"SIZE": axis.values[0]}),
+        *("purecap", "ported", [Axis("SIZE", [point.values["SIZE"] for point in grid])]),
+        [Point("defaults", {}, points[0].binary, 1 << 20), *grid],
+        {name: PlannedWorkload("digest", "full", [], name in held_out) for name in costs},
+        *(Rule(memory="peak_memory", **rule), Settings(), True, "cc", points[0].values),
     )
     records = [
         record
         for workload, row in costs.items()
-        for point, cost, size in zip(grid, row, memory.values(), strict=True)
+        for point, cost, size in zip(points, row, memory.values(), strict=True)
         for record in _records(plan, workload, point, cost, size)
     ]
     folder.mkdir(parents=True)

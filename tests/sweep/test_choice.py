@@ -55,6 +55,26 @@ def test_a_workload_that_is_too_long_everywhere_is_left_out_with_a_warning(tmp_p
     assert "left out of the cost: b" in loaded.warnings[0]
 
 
+@pytest.mark.parametrize(
+    ("own_cost", "own_memory", "wins"),
+    [(900, 1000, True), (1010, 900, True), (990, 1000, False), (1100, 900, False)],
+)
+def test_values_that_are_worse_than_the_stages_own_are_not_recommended(
+    tmp_path, own_cost, own_memory, wins
+):
+    costs, memory = {"a": [own_cost, 1000, 1200]}, {1: own_memory, 2: 1000, 4: 1000}
+    result = cheriscope("report", made_up_sweep(tmp_path / "run", costs, memory, own_in_grid=False))
+    assert ("Recommended: -D SIZE=2" in result.stdout) != wins
+    assert ("prefers ported's own values" in result.stderr) == wins
+    assert load_sweep(tmp_path / "run").defaults_win == wins
+
+
+def test_a_held_out_workload_draws_a_warning(tmp_path):
+    costs = {"a": [1, 1], "b": [1, 1]}
+    folder = made_up_sweep(tmp_path / "run", costs, {1: 9, 2: 9}, held_out=["b"])
+    assert load_sweep(folder).warnings[0].startswith("held out from tuning: b;")
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     costs = {"slow": [12.0, 300, 100, 100], HOSTILE: [100, "failed", 100, 400]}

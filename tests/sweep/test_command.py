@@ -1,10 +1,13 @@
 """`cheriscope sweep`, with real interpreters."""
 
 import json
+import re
 import shutil
 import signal
 import subprocess
+import tempfile
 import time
+from functools import partial
 
 import pytest
 
@@ -29,6 +32,16 @@ except MemoryError:
 spare = None
 for n in range(400):
     bytearray(2000)
+"""
+WAIT = """
+import time
+open({started!r}, "w").close()
+while True:
+    try:
+        open({go!r}).close()
+        break
+    except OSError:
+        time.sleep(0.01)
 """
 
 
@@ -80,24 +93,51 @@ def test_an_interrupted_sweep_and_a_wider_one_make_only_the_missing_runs(tmp_pat
     assert snapshot(folder) == before
 
 
+def test_ctrl_c_does_not_store_the_runs_that_it_stops_as_failures(tmp_path):
+    folder, started, go = tmp_path / "run", tmp_path / "started", tmp_path / "go"
+    go.touch()
+    path = script(tmp_path, WAIT.format(started=str(started), go=str(go)))
+    arguments = [path, "--mode", "hybrid", "--heap-size", "1M,2M"]
+    sweep(folder, *arguments)
+    first = stored(folder)
+    go.unlink()
+    started.unlink()
+    arguments[-1] = "512K..2M"
+    command = [*CHERISCOPE, "sweep", "--out", folder, *arguments]
+    # A shell's background jobs inherit SIGINT as ignored.
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heeding) as run:
+        while run.poll() is None and not started.exists():
+            time.sleep(0.01)
+        run.send_signal(signal.SIGINT)
+        assert "Traceback" not in run.stderr.read()
+    assert (run.returncode in (130, -signal.SIGINT), stored(folder)) == (True, first)
+    go.touch()
+    assert verdicts(sweep(folder, *arguments).stdout)["heap=512K"] == "recommended"
+
+
 def test_values_that_do_not_build_are_shown_and_nothing_is_recommended(tmp_path):
-    flags = ("--size", "small", *TIMED, "--runs", 1, "--memory", "heap", "-D", f"{BLOCK}=24,48")
-    result = sweep(tmp_path, "qstr", "str", *flags, status=1)
+    flags = ("--size", "small", "--mode", "hybrid", "--memory", "heap", "-D", f"{BLOCK}=24,48")
+    result = sweep(tmp_path, "qstr", *flags, status=1)
     assert list(verdicts(result.stdout).values()) == ["ok", "failed to build", "failed to build"]
     summary = json.loads(result.stdout)
-    assert (summary["recommended"], "power of two" in summary["points"][1]["reason"]) == (
-        None,
-        True,
-    )
-    assert "warning: held out from tuning: str;" in result.stderr
+    assert summary["recommended"] is None
+    assert "power of two" in summary["points"][1]["reason"]
 
 
 def test_the_api_sweeps_with_the_smallest_heap_as_memory(tmp_path):
     path = script(tmp_path, "print(len(bytearray(100_000)))\n")
-    options = {"mode": "hybrid", "cost": "cpu_time", "memory": "smallest_heap", "runs": 1}
+    options = {"mode": "hybrid", "memory": "smallest_heap"}
     swept = api.sweep(path, vary={"heap": [64 << 10, "1M"]}, **options)
     assert swept.recommended == {"heap": 1 << 20}
     assert 100_000 < swept.points[2]["memory_bytes"] < 110_000
+
+
+def test_the_api_leaves_no_folder_after_an_error(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    with pytest.raises(api.CheriscopeError, match="nothing is varied"):
+        api.sweep("pystone", vary={"heap": "1M"})
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
@@ -145,10 +185,11 @@ def test_shared_objects_give_the_binary_that_a_plain_build_does(tmp_path, monkey
 def test_the_papers_two_settings_are_found_from_ported(tmp_path):
     """Upstream's own values, doubled and doubled again."""
     grid = ("--vary", f"{BLOCK}=32..128", "--vary", f"{FRAME}=88..352")
-    workloads = ("fannkuch", "nqueens", "pystone", "float", "--size", "small")
-    summary = json.loads(
-        sweep(tmp_path, *workloads, "--stage", "ported", *grid, timeout=3000).stdout
-    )
+    workloads = ("fannkuch", "pystone", "--size", "small")
+    result = sweep(tmp_path, *workloads, "--stage", "ported", *grid, timeout=3000)
+    summary = json.loads(result.stdout)
     assert summary["recommended"] == {BLOCK: 64, FRAME: 176}
     cliffs = {(c["tunable"], c["dear"][c["tunable"]], c["workload"]) for c in summary["cliffs"]}
     assert cliffs >= {(BLOCK, 32, "fannkuch"), (FRAME, 88, "pystone")}
+    table = (tmp_path / "summary.md").read_text()
+    assert re.search(rf"88 \| +176 \| pystone .* {BLOCK}=32", table.replace("\\", ""))

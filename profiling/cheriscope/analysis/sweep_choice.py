@@ -1,7 +1,7 @@
 """Weighs a sweep's points against each other: their means, their cliffs, and the one to choose."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from cheriscope.analysis import statistics
@@ -9,7 +9,7 @@ from cheriscope.analysis.statistics import Estimate, Pair
 from cheriscope.analysis.sweep_figures import FAR_SLOWER, Figure
 from cheriscope.model.experiment import OK, TIMED_OUT, TOO_LONG
 from cheriscope.model.grid import Axis
-from cheriscope.model.sweep import Plan, Point
+from cheriscope.model.sweep import DEFAULTS, Plan, Point
 
 MEMORY_TIE_PERCENT = 2
 """Two steps of the heap search."""
@@ -55,11 +55,11 @@ class Cliff:
 class Choice:
     standings: dict[str, Standing]
     """By the point's name."""
-    compared: list[str]
-    """The workloads in the mean of costs: those that have a cost at some point."""
     lowest: dict[str, float]
-    """Each one's lowest cost."""
-    cliffs: list[Cliff] = field(default_factory=list)
+    """Each workload's lowest cost. One that has a cost at no point is left out of the means."""
+    cliffs: list[Cliff]
+    defaults_win: bool
+    """Whether the rule prefers the stage's own values to the recommended ones."""
 
     @property
     def recommended(self) -> Standing | None:
@@ -74,6 +74,7 @@ def choose(plan: Plan, figures: Figures) -> Choice:
     }
     standings = {point.name: _standing(plan, figures, point, lowest) for point in plan.points}
     usable = [standings[point.name] for point in plan.grid if standings[point.name].status == OK]
+    defaults_win = False
     if usable:
         cheapest = min(usable, key=lambda each: _mean_cost(figures, each.point, lowest)).point
         for name, standing in standings.items():
@@ -81,16 +82,19 @@ def choose(plan: Plan, figures: Figures) -> Choice:
                 cost = _ratio(plan, figures, cheapest, standing.point, lowest)
                 standings[name] = replace(standing, cost=cost)
         ranked = [standings[each.point.name] for each in usable]
-        for name, verdict in _verdicts(plan, ranked).items():
+        verdicts = _verdicts(plan, ranked)
+        for name, verdict in verdicts.items():
             standings[name] = replace(standings[name], verdict=verdict)
-    return Choice(standings, list(lowest), lowest, list(_cliffs(plan, figures)))
+        if standings[DEFAULTS].status == OK:
+            chosen = next(each for each in ranked if verdicts[each.point.name] == RECOMMENDED)
+            duel = _verdicts(plan, [chosen, standings[DEFAULTS]])
+            defaults_win = duel[DEFAULTS] == RECOMMENDED
+    return Choice(standings, lowest, list(_cliffs(plan, figures)), defaults_win)
 
 
 def line_through(plan: Plan, point: Point, axis: Axis) -> list[Point]:
     """The points that differ from `point` on this axis alone, with itself, in order."""
-    return [
-        each for each in plan.grid if each.values | {axis.name: 0} == point.values | {axis.name: 0}
-    ]
+    return [each for each in plan.grid if each.beside(axis) == point.beside(axis)]
 
 
 def _standing(plan: Plan, figures: Figures, point: Point, lowest: Mapping[str, float]) -> Standing:

@@ -73,6 +73,10 @@ class Point:
     def configuration(self) -> str:
         return f"{self.binary}+{self.heap_bytes}"
 
+    def beside(self, axis: Axis) -> tuple[Setting, ...]:
+        """Its other values, which it shares with the points on its line along `axis`."""
+        return tuple(value for name, value in self.values.items() if name != axis.name)
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -105,6 +109,11 @@ class Plan:
     @property
     def cost_runs(self) -> int:
         return 1 if self.simulated else self.settings.runs
+
+    def held_text(self, point: Point, axis: Axis) -> str:
+        """The point's values of the other tunables that are varied."""
+        others = (each for each in self.varied if each != axis)
+        return " and ".join(f"{a.name}={a.text(point.values[a.name])}" for a in others)
 
     def task(self, workload: str, configuration: str, kind: str, run: int = 0) -> Task:
         digest = self.workloads[workload].digest[:_DIGEST_DIGITS]

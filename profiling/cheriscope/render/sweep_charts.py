@@ -25,7 +25,7 @@ _MARKERS: dict[str, dict[str, Any]] = {
     OVER_CLIFF: {"marker": "^", "color": _RED, "markersize": 7, "zorder": 3},
     OWN: {"marker": "D", "color": "black", "markerfacecolor": "none", "markersize": 10},
 }
-_CROWDED = (0.12, 0.07)
+_CROWDED = (0.12, 0.04)
 """As shares of the width and the height: dots this near each other share a label."""
 _MOST_NAMES = 3
 _MOST_NAMED_LINES = 6
@@ -93,7 +93,7 @@ def _dots(chart: TradeOff, axes: "Axes") -> None:
     sizes = sorted({dot.memory_bytes for dot in chart.dots})
     span = max(sizes[-1] / sizes[0], 1.1)
     axes.set_xscale("log")
-    axes.set_xlim(sizes[0] / span**0.08, sizes[0] * span**1.25)
+    axes.set_xlim(sizes[0] / span**0.08, sizes[0] * span**1.4)
     ticks = sizes[:1]
     for size in sizes:
         ticks += [size] * (size / ticks[-1] > span**0.14)

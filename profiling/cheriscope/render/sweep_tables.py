@@ -56,17 +56,19 @@ class SweepTables:
             axis = cliff.axis
             ends = (axis.text(point.values[axis.name]) for point in (cliff.dear, cliff.cheap))
             steepest.setdefault((axis.name, next(ends), next(ends), cliff.workload), cliff)
-        heading = self.plan.rule.metric.heading
+        heading, several = self.plan.rule.metric.heading, len(self.plan.varied) > 1
         rows: list[list[Value | Cell]] = [
             [
                 *key,
                 Cell(each.factor, f"{each.factor:.3g}x"),
                 "native CPU time" if each.native else heading,
+                *([self.plan.held_text(each.dear, each.axis)] * several),
             ]
             for key, each in steepest.items()
         ]
         columns = [Column("tunable"), Column("dear at", _RIGHT), Column("cheap at", _RIGHT)]
         columns += [Column("workload"), Column("up to", _RIGHT), Column("in")]
+        columns += [Column("steepest with")] * several
         return Table(columns, rows, "Cliffs")
 
     def by_workload(self) -> list[Table]:

@@ -1,13 +1,10 @@
 """`bench`: builds every configuration, then makes the runs that its folder still lacks."""
 
-import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from cheriscope.building.interpreter import Build
-from cheriscope.errors import InputError
-from cheriscope.messages import note
 from cheriscope.model import results, run_folder
 from cheriscope.model.experiment import (
     ALLOCATOR,
@@ -23,15 +20,13 @@ from cheriscope.model.experiment import (
 )
 from cheriscope.model.modes import find_mode, find_stage
 from cheriscope.model.results import BenchRun
-from cheriscope.model.run_folder import BENCH, RAW, Manifest
+from cheriscope.model.run_folder import BENCH, Manifest
 from cheriscope.model.workload import Workload
 from cheriscope.targets.interface import Job, Target
+from cheriscope.workflows import resuming
 from cheriscope.workflows.allocator_counters import instrumented
-from cheriscope.workflows.bench_report import record_files
 from cheriscope.workflows.bench_runner import Runner
 from cheriscope.workflows.codegen_builds import patched_build
-
-_MACHINE_IDENTITY = ("system", "processor")
 
 
 @dataclass(frozen=True)
@@ -69,21 +64,11 @@ def bench(target: Target, request: Request, folder: Path) -> BenchRun:
         records: list[Record] = []
         if earlier and not request.fresh:
             stored = results.read_run(folder)
-            if difference := _difference(stored, manifest, plan):
-                raise InputError(
-                    f"{folder}: holds results that cannot be mixed with these, since {difference};"
-                    " choose another --out, or discard them with --fresh"
-                )
-            manifest = replace(stored.manifest, details=manifest.details)
+            resuming.require_unchanged(folder, earlier, manifest, _sameness(stored.plan, plan))
             records = _kept(stored, plan, request.retry)
-            results.write_records(folder, records)
-            note(f"Going on from the {len(records)} results in {folder} (--fresh starts again)")
-        elif earlier:
-            results.write_records(folder, [])
-            record_files(folder, earlier, [])
-            shutil.rmtree(folder / RAW, ignore_errors=True)
-        # Last, so that a kill never leaves one plan's results under another's manifest.
-        run_folder.write_manifest(folder, manifest)
+            resuming.go_on(folder, earlier, manifest, records)
+        else:
+            resuming.start(folder, earlier, manifest)
         Runner(target, plan, _jobs(request, builds), folder, records).finish(request.jobs)
         return results.read_run(folder)
 
@@ -138,16 +123,9 @@ def _jobs(request: Request, builds: Mapping[str, Build]) -> dict[tuple[str, str]
     }
 
 
-def _difference(stored: BenchRun, manifest: Manifest, plan: Plan) -> str | None:
-    """The first reason why new results would not belong with the stored ones."""
-    old = stored.plan
-    same = {
-        "the target": (stored.manifest.target, stored.manifest.label)
-        == (manifest.target, manifest.label),
-        "the machine": all(
-            stored.manifest.machine.get(key) == manifest.machine.get(key)
-            for key in _MACHINE_IDENTITY
-        ),
+def _sameness(old: Plan, plan: Plan) -> dict[str, bool]:
+    """What must not change, if new results are to belong with the stored ones."""
+    return {
         "the choice of benchmarks": old.workloads.keys() == plan.workloads.keys(),
         "the choice of modes, stages or heap": old.builds.keys() == plan.builds.keys(),
         **{
@@ -163,7 +141,6 @@ def _difference(stored: BenchRun, manifest: Manifest, plan: Plan) -> str | None:
             for name in ("seed", "warmups", "core", "environment")
         },
     }
-    return next((f"{subject} has changed" for subject, held in same.items() if not held), None)
 
 
 def _kept(stored: BenchRun, plan: Plan, retry: bool) -> list[Record]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from cheriscope.analysis import heap_search, statistics
-from cheriscope.analysis.comparison import ALL, HELD_OUT, TUNING, listed
+from cheriscope.analysis.comparison import ALL, HELD_OUT, TUNING
 from cheriscope.model.experiment import FAILED, OK
 from cheriscope.model.metrics import BYTES
 from cheriscope.model.workload import Workload
@@ -13,6 +13,7 @@ from cheriscope.render import tables
 from cheriscope.render.comparison_tables import GEOMETRIC_MEAN, amount_text
 from cheriscope.render.tables import Cell, Column, Table, Value
 from cheriscope.workflows.smallest_heaps import Found
+from cheriscope.workflows.sweep_words import varying_warning
 
 _FIELDS = (
     *("label", "configuration", "baseline", "row", "benchmark", "size", "status"),
@@ -34,9 +35,8 @@ class Report:
 
     @property
     def warnings(self) -> list[str]:
-        varying = listed(name for (name, _), each in self.found.items() if each.output_varies)
-        unchecked = f"the output of {varying} varies from run to run, so it was not checked"
-        return [unchecked] if varying else []
+        varying = [name for (name, _), each in self.found.items() if each.output_varies]
+        return list(filter(None, [varying_warning(varying)]))
 
     def text(self, form: str) -> str:
         """As `terminal`, `markdown`, `csv` or `json`."""

@@ -1,7 +1,6 @@
 """`sweep`: builds every point of a grid, then makes the runs that its folder still lacks."""
 
 import hashlib
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,11 +10,11 @@ from cheriscope.building.interpreter import Build
 from cheriscope.building.shared_objects import sharing_objects
 from cheriscope.errors import InputError, RunError
 from cheriscope.messages import note, warn
-from cheriscope.model import results, run_folder
+from cheriscope.model import run_folder
 from cheriscope.model.experiment import OK, TIMED_OUT, TOO_LONG, PlannedWorkload, Record, Settings
 from cheriscope.model.grid import HEAP, Axis, Setting, combinations
 from cheriscope.model.modes import Mode, Stage
-from cheriscope.model.run_folder import RAW, SWEEP, Manifest
+from cheriscope.model.run_folder import SWEEP, Manifest
 from cheriscope.model.sweep import (
     BUILD_FAILED,
     DEFAULTS,
@@ -30,8 +29,8 @@ from cheriscope.model.sweep import (
 from cheriscope.model.workload import Workload
 from cheriscope.targets.board.link import BoardLost
 from cheriscope.targets.interface import Target
+from cheriscope.workflows import resuming
 from cheriscope.workflows.attempts import Attempts
-from cheriscope.workflows.bench_report import record_files
 from cheriscope.workflows.sweep_runner import Runner
 from cheriscope.workflows.sweep_words import held_out_warning
 
@@ -73,24 +72,18 @@ def sweep(target: Target, request: Request, folder: Path) -> None:
     _refuse_bad(target, request)
     with run_folder.claimed(folder, SWEEP) as earlier:
         stored = read_sweep(folder) if earlier and not request.fresh else None
-        if stored:
-            _require_same_conditions(folder, stored, target, request.settings)
         target.prepare()
+        manifest = Manifest(SWEEP, target.name, target.label, target.machine(), target.versions())
+        if stored:
+            same = _sameness(stored.plan.settings, request.settings)
+            resuming.require_unchanged(folder, stored.manifest, manifest, same)
         with sharing_objects():
             plan, builds = _build(target, request)
-        manifest = Manifest(
-            SWEEP, target.name, target.label, target.machine(), target.versions(), plan.to_json()
-        )
+        manifest = replace(manifest, details=plan.to_json())
         if stored:
-            manifest = replace(stored.manifest, details=manifest.details)
-            records = _kept(stored, request)
-            results.write_records(folder, records)
-            note(f"Going on from the {len(records)} results in {folder} (--fresh starts again)")
-        elif earlier:
-            results.write_records(folder, [])
-            record_files(folder, earlier, [])
-            shutil.rmtree(folder / RAW, ignore_errors=True)
-        run_folder.write_manifest(folder, manifest)
+            resuming.go_on(folder, stored.manifest, manifest, _kept(stored, request))
+        else:
+            resuming.start(folder, earlier, manifest)
         workloads = {each.name: each for each in request.workloads}
         attempts = Attempts(target, request.jobs)
         Runner(attempts, read_sweep(folder), builds, workloads, folder).finish()
@@ -108,21 +101,9 @@ def _refuse_bad(target: Target, request: Request) -> None:
         warn(warning)
 
 
-def _require_same_conditions(
-    folder: Path, stored: SweepRun, target: Target, settings: Settings
-) -> None:
-    old, machine = stored.manifest, target.machine()
-    same = {
-        "the target": (old.target, old.label) == (target.name, target.label),
-        "the machine": all(old.machine.get(k) == machine.get(k) for k in ("system", "processor")),
-        "the core": stored.plan.settings.core == settings.core,
-        "the environment": stored.plan.settings.environment == settings.environment,
-    }
-    for subject in (subject for subject, held in same.items() if not held):
-        raise InputError(
-            f"{folder}: holds results that cannot be mixed with these, since {subject} has changed;"
-            " choose another --out, or discard them with --fresh"
-        )
+def _sameness(old: Settings, new: Settings) -> dict[str, bool]:
+    """Programs and builds may change, since records are filed under their digests."""
+    return {"the core": old.core == new.core, "the environment": old.environment == new.environment}
 
 
 def _kept(stored: SweepRun, request: Request) -> list[Record]:
@@ -150,7 +131,9 @@ def _build(target: Target, request: Request) -> tuple[Plan, dict[str, Build]]:
     for axis in varied:
         _require_effect(axis, points[1:], request)
     workloads = {
-        each.name: PlannedWorkload(each.digest, each.size, list(each.arguments), each.held_out)
+        each.name: PlannedWorkload(
+            each.digest, each.size, list(each.arguments), each.held_out, each.every_core
+        )
         for each in request.workloads
     }
     plan = Plan(
@@ -217,9 +200,8 @@ def _require_effect(axis: Axis, grid: Sequence[Point], request: Request) -> None
     """The source may name a macro only in code that this build leaves out."""
     if axis.name == HEAP or any(point.status != OK for point in grid):
         return
-    lines = {tuple((point.values | {axis.name: 0}).values()) for point in grid}
-    outcomes = {(tuple((p.values | {axis.name: 0}).values()), p.binary) for p in grid}
-    if len(outcomes) == len(lines):
+    outcomes = {(point.beside(axis), point.binary) for point in grid}
+    if len(outcomes) == len({point.beside(axis) for point in grid}):
         raise InputError(
             f"{axis.name} has no effect in {request.mode.name} at {request.stage.name}:"
             " each of its values gives the same interpreter, byte for byte"

@@ -48,7 +48,7 @@ def _trade_off(plan: Plan, choice: Choice, subject: str) -> TradeOff:
             absent.setdefault(each.status, []).append(_short_name(plan, each.point))
     caption = [
         f"{subject}. Each point is named by its {' / '.join(axis.name for axis in plan.varied)}.",
-        f"Both axes are geometric means over {listed(choice.compared)}.",
+        f"Both axes are geometric means over {listed(choice.lowest)}.",
         *([] if plan.simulated else ["Lines are 95% intervals."]),
         *(f"Not drawn ({status}): {listed(names)}." for status, names in absent.items()),
     ]
@@ -61,8 +61,8 @@ def _slopes(plan: Plan, figures: Figures, choice: Choice, axis: Axis, subject: s
     anchor = choice.recommended.point if choice.recommended else plan.grid[-1]
     points = line_through(plan, anchor, axis)
     lines = {workload: _line(figures, points, workload) for workload in plan.workloads}
-    held = [f"{a.name}={a.text(anchor.values[a.name])}" for a in plan.varied if a != axis]
-    caption = [f"{subject}{', with ' if held else ''}{' and '.join(held)}."]
+    held = plan.held_text(anchor, axis)
+    caption = [f"{subject}, with {held}." if held else f"{subject}."]
     if any(line.rough for line in lines.values()):
         caption.append("A hollow mark was too long to simulate, and shows native CPU time instead.")
     values = []

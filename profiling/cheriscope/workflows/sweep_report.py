@@ -69,6 +69,7 @@ class Report:
             "rule": vars(plan.rule) | {"text": sweep_words.rule_text(plan)},
             "recommended": chosen and chosen.point.values,
             "flags": sweep_words.flags(plan, chosen) if chosen else [],
+            "defaults_win": self.choice.defaults_win,
             "reasons": self.reasons,
             "points": self._tables.point_records(),
             "cliffs": self._tables.cliff_records(),
@@ -104,13 +105,14 @@ class Report:
         if self.choice.cliffs:
             cliffs = self._tables.cliffs()
         advice = self._advice()
+        machine = machine_table(self._run.manifest)
         limits = [HOST_CAVEAT] * (self.label == HOST_MODEL)
         return [
             Section("recommendation", "Recommendation", advice),
             Section("points", "Cost against memory", [*trade_off, points], [points]),
             Section("cliffs", "Cliffs", [cliffs, *slopes], [cliffs, *advice]),
             Section("workloads", "Each workload", self._tables.by_workload()),
-            Section("method", "Method", [*self._method(), *limits, self._machine()], limits),
+            Section("method", "Method", [*self._method(), *limits, machine], limits),
         ]
 
     def _advice(self) -> list[str]:
@@ -118,7 +120,8 @@ class Report:
         if chosen is None:
             return ["Nothing is recommended: no point has a figure for every workload.", rule]
         flags = " ".join(sweep_words.flags(self._plan, chosen))
-        return [f"Recommended: {flags}", *self.reasons, rule]
+        opening = "The best of these values" if self.choice.defaults_win else "Recommended"
+        return [f"{opening}: {flags}", *self.reasons, rule]
 
     def _method(self) -> Sequence[str]:
         plan, manifest = self._plan, self._run.manifest
@@ -134,26 +137,25 @@ class Report:
         )
         return [method, heap_search.METHOD] if plan.rule.memory == SMALLEST_HEAP else [method]
 
-    def _machine(self) -> Table:
-        return machine_table(self._run.manifest)
-
     def _doubts(self) -> Iterator[str | None]:
         plan, figures = self._plan, self.figures
         held_out = [name for name, workload in plan.workloads.items() if workload.held_out]
         yield sweep_words.held_out_warning(held_out)
+        if self.choice.defaults_win:
+            yield f"the rule prefers {plan.stage}'s own values to any that were tried"
         if any(figure.status == NOT_RUN for figure in figures.values()):
             yield "the sweep is unfinished; the same command goes on where it stopped"
         too_long = {name for (_, name), figure in figures.items() if figure.status == TOO_LONG}
-        if uncounted := sorted(too_long - set(self.choice.compared)):
+        if uncounted := sorted(too_long - set(self.choice.lowest)):
             yield (
-                f"too long to simulate at every point, and so left out of the cost: "
-                f"{listed(uncounted)}; use --size small, --cost cpu_time or --simulation-limit"
+                "too long to simulate at every point, and so left out of the cost:"
+                f" {listed(uncounted)}; use --size small, --cost cpu_time or --simulation-limit"
             )
         varying = [
             name for name in plan.workloads if WorkloadRecords(self._run, name).output_varies
         ]
-        if varying and plan.settings.check_output:
-            yield f"the output of {listed(varying)} varies from run to run, so it was not checked"
+        if plan.settings.check_output:
+            yield sweep_words.varying_warning(varying)
         if not plan.simulated:
             yield self._noise()
 

@@ -17,6 +17,8 @@ from cheriscope.model.metrics import BYTES
 from cheriscope.model.sweep import DEFAULTS, MEMORIES, Plan
 from cheriscope.render.comparison_tables import amount_text, ratio_text
 
+_MANY_TIMES = 3
+
 
 def held_out_warning(names: Sequence[str]) -> str | None:
     if not names:
@@ -25,6 +27,12 @@ def held_out_warning(names: Sequence[str]) -> str | None:
         f"held out from tuning: {listed(names)}; values that are chosen with these leave nothing"
         " to show that a gain carries over"
     )
+
+
+def varying_warning(names: Sequence[str]) -> str | None:
+    if not names:
+        return None
+    return f"the output of {listed(names)} varies from run to run, so it was not checked"
 
 
 def rule_text(plan: Plan) -> str:
@@ -78,13 +86,17 @@ def _neighbours(plan: Plan, choice: Choice, chosen: Standing, axis: Axis) -> Ite
         yield f"{value} is the {end} {axis.name} that was tried, so a {beyond} one may be better."
 
 
+def _change(ratio: float) -> str:
+    return f"{ratio:.3g}x" if ratio >= _MANY_TIMES else f"{ratio - 1:+z.1%}"
+
+
 def _against(plan: Plan, other: Standing, chosen: Standing) -> str:
     if other.status != OK:
         return f"{other.status} ({other.reason})"
     if not (other.cost and chosen.cost and other.memory_bytes and chosen.memory_bytes):
         return "not compared"
     cost, memory = other.cost.value / chosen.cost.value, other.memory_bytes / chosen.memory_bytes
-    text = f"{plan.rule.metric.heading} {cost - 1:+.1%}, memory {memory - 1:+.1%}"
+    text = f"{plan.rule.metric.heading} {_change(cost)}, memory {_change(memory)}"
     if other.verdict == ON_CLIFF and other.worst:
         return f"{text}, and {other.worst[1]} is on a cliff, at {other.worst[0]:.3g}x its lowest"
     return f"{text}, which is within the rule's margins" if other.verdict == TIED else text

@@ -77,6 +77,6 @@ def run(args: argparse.Namespace) -> int:
     print(report.text(args.form), end="", flush=True)
     for warning in report.warnings:
         warn(warning)
-    for failure in report.failures:
-        raise RunError(failure)
+    if failures := report.failures:
+        raise RunError(failures[0] + (f" (and {len(failures) - 1} more)" if failures[1:] else ""))
     return 0
