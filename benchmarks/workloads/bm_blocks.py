@@ -8,6 +8,7 @@ from _profiling import clock_ns
 
 BATCH_BYTES = 512 * 1024
 CACHE_LINE_BYTES = 64
+BURIED_FRAMES = 8
 
 bm_unit = "ns"
 bm_series = {"allocate": [], "write": [], "read": [], "free": []}
@@ -46,6 +47,15 @@ def timed(name, phase, blocks):
     return returned
 
 
+def buried(name, phase, blocks, frames=BURIED_FRAMES):
+    """Times the phase further down the C stack than a collection will look.
+
+    A word that it left there would keep a block alive in some builds, and scanning that block
+    takes six times as long as freeing it.
+    """
+    return buried(name, phase, blocks, frames - 1) if frames else timed(name, phase, blocks)
+
+
 bm_params = {(100, 100): (2,), (1000, 1000): (30,)}
 
 
@@ -56,9 +66,9 @@ def bm_setup(params):
         nonlocal total
         blocks = [None] * (BATCH_BYTES // BLOCK_BYTES)
         for _ in range(params[0]):
-            timed("allocate", allocate, blocks)
-            timed("write", write, blocks)
-            total += timed("read", read, blocks)
+            buried("allocate", allocate, blocks)
+            buried("write", write, blocks)
+            total += buried("read", read, blocks)
             timed("free", free, blocks)
 
     return run, lambda: (params[0], total)

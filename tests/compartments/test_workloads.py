@@ -24,7 +24,7 @@ def report(tmp_path_factory):
     return json.loads(cheriscope("bench", *arguments, *QUICKLY).stdout)
 
 
-def run_changed(folder, name, *changes, size="small"):
+def run_changed(folder, name, *changes, size="small", mode="hybrid"):
     """A workload's outcome, after replacing parts of its source."""
     workload = resolve(name, size=size)
     source = workload.files[workload.script]
@@ -32,7 +32,7 @@ def run_changed(folder, name, *changes, size="small"):
         assert old in source
         source = source.replace(old, new)
     (folder / workload.script).write_bytes(source)
-    output = subprocess.check_output([interpreter("hybrid"), workload.script], cwd=folder)
+    output = subprocess.check_output([interpreter(mode), workload.script], cwd=folder)
     return workload.outcome(output)
 
 
@@ -65,6 +65,16 @@ def test_each_phase_of_a_block_is_timed_in_each_round(tmp_path):
     series = run_changed(tmp_path, "blocks_32k").series
     phases = ("allocate", "write", "read", "free")
     assert {name: len(times) for name, times in series.items()} == dict.fromkeys(phases, 2)
+
+
+@pytest.mark.parametrize("mode", ["hybrid", "purecap", "c18n"])
+def test_the_collection_that_is_timed_does_free_the_block(tmp_path, mode):
+    """A stale word that kept it alive in one mode would pass for that mode's cost."""
+    phase = b'timed("free", free, blocks)'
+    noted = phase + b'; bm_figures["left"] = max(bm_figures["left"], gc.mem_alloc())'
+    changes = (phase, noted), (b'bm_unit = "ns"', b'bm_unit, bm_figures = "ns", {"left": 0}')
+    outcome = run_changed(tmp_path, "blocks_512k", *changes, size="full", mode=mode)
+    assert 0 < outcome.figures["left"] < 512 * 1024
 
 
 def test_each_message_is_timed_at_both_ends(tmp_path):
