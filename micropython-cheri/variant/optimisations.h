@@ -129,6 +129,10 @@
 #define MICROPY_OPT_VM_NAMES (1)
 #endif
 
+#ifndef MICROPY_OPT_EXC_STACK_OFFSETS
+#define MICROPY_OPT_EXC_STACK_OFFSETS (1)
+#endif
+
 #endif
 
 #endif
