@@ -42,6 +42,14 @@ _UNRELIABLE = "thread/stress_schedule.py"
 # A busy machine can fail a test that watches the clock, so such a test gets more tries.
 _WATCHES_CLOCK = re.compile(rb"sleep|ticks_|time\(|timeout")
 _EXTRA_TRIES = 3
+# thread/stress_aes.py takes 20 of upstream's 30 seconds in `checked`, with a core to itself.
+_RUNNER = """
+import runpy, sys
+sys.argv[0] = "run-tests.py"
+runner = runpy.run_path("run-tests.py")["main"]
+runner.__globals__["TEST_TIMEOUT"] = 240
+runner()
+"""
 # The runner would otherwise have the two processes meet at the machine's public address.
 _MULTI_RUNNER = """
 import runpy
@@ -136,7 +144,7 @@ def _run_once(
             )
             return (done.stdout + done.stderr).decode(errors="replace")
 
-        runner = ["run-tests.py", "--keep-path", "-j1", "-r", str(failures_folder.resolve())]
+        runner = ["-c", _RUNNER, "--keep-path", "-j1", "-r", str(failures_folder.resolve())]
         uses_port = [name for name in wanted if name not in paired and _opens_socket(folder / name)]
         parallel = [name for name in wanted if name not in paired and name not in uses_port]
         # The runner's own threads would mix up each other's lines.
