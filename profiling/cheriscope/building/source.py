@@ -1,6 +1,7 @@
 """Obtains MicroPython's source, verifies it against the pin, and applies the patch series."""
 
 import os
+import re
 import shutil
 import subprocess
 import tomllib
@@ -23,6 +24,7 @@ from cheriscope.messages import step
 
 VARIANT = "cheri"
 _DOWNLOAD_TIMEOUT_SECONDS = 60
+_MESSAGE = re.compile(rb"\A.*?^(?=diff --git |--- )", re.DOTALL | re.MULTILINE)
 
 
 @cache
@@ -47,7 +49,8 @@ def patched_source() -> Path:
     """Upstream's tree with the series applied, and our variant in place."""
     series = patch_series()
     variant = resources.PORT / "variant"
-    contents = [patch.read_bytes() for patch in series]
+    # Rewording a patch's message changes no build.
+    contents = [_MESSAGE.sub(b"", patch.read_bytes()) for patch in series]
     name = f"patched-{cache_key(_pin()['digests'], contents, digest_folder(variant))}"
 
     def apply(tree: Path) -> None:
