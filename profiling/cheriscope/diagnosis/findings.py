@@ -18,6 +18,8 @@ ALLOCATOR = "gc_alloc"
 BLOCK_SIZE = "MICROPY_BYTES_PER_GC_BLOCK"
 FRAME_LIMIT = "VM_MAX_STATE_ON_STACK"
 HEAP_SIZE = "MICROPY_HEAP_SIZE"
+# Only an allocator with an index has this setting, and its search does not depend on block size.
+_INDEXED = "MICROPY_GC_SMALL_BLOCKS"
 
 _LEAST_OF_BASELINE = 0.03
 _LEAST_OF_OVERHEAD = 0.05
@@ -122,7 +124,7 @@ def _symptom_costs(stacks: Mapping[str, Count]) -> dict[str, Count]:
 def _small_blocks(baseline: Side, mode: Side) -> Cause | None:
     """Searches are longer, and requests that took one block in the baseline take several."""
     old, new = baseline.counters, mode.counters
-    if not old.steps_per_request or not new.steps_per_request:
+    if _INDEXED in mode.tunables or not old.steps_per_request or not new.steps_per_request:
         return None
     old_ones, new_ones = (each.requests_within(each.block_bytes) for each in (old, new))
     enough = [size for size in _BLOCK_SIZES if new.requests_within(size) >= _NEARLY * old_ones]
