@@ -45,6 +45,7 @@ checked="$purecap -D__CHERI_PURE_CAPABILITY__"
     }
     variant $checked -DMICROPY_CHERI_COUNTERS=1
     variant $purecap -D__PURECAP_CC_LAYOUT__ -DMICROPY_CHERI_PYTHON_FRAMES=1
+    tidy "$(ls tests/port/allocator/*.c)" -Itests/port/allocator -isystem "$port/../.."
 }
 
 freebsd=$($python -c 'import ziglang; print(ziglang.__path__[0])')/lib/libc/include

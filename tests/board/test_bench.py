@@ -9,7 +9,7 @@ from support.profiles import script
 def test_bench_goes_on_after_the_board_is_lost(board, tmp_path):
     out = tmp_path / "out"
     flags = ("--modes", "hybrid,purecap", "--runs", 2, "--measure", "time,counts", "--core", 1)
-    flags += (script(tmp_path, "print(1)\n"), "--no-charts", "--out", out)
+    flags += (script(tmp_path, "print(1)\n"), "--no-stock", "--no-charts", "--out", out)
     board.set(drop_at=3, kernel="GENERIC-MORELLO")  # In the second of four counts, of two groups.
     assert "lost the connection" in board.cheriscope("bench", *flags, status=1).stderr
     result = board.cheriscope("bench", *flags)
@@ -31,4 +31,5 @@ def test_a_crashing_benchmark_is_shown_as_failed(board, tmp_path):
     board.set(hwpmc="")  # Times need no counters.
     path = script(tmp_path, "raise SystemExit(3)\n")
     result = board.cheriscope("bench", path, *flags, "--out", tmp_path / "out", status=1)
-    assert "exited with status 3" in result.stdout
+    assert "exited with status 3" in " ".join(result.stdout.split())
+    assert "and stock" not in result.stdout  # There is no ratio to put in that table.

@@ -140,7 +140,7 @@ def test_an_event_that_the_board_lacks_is_refused(board, tmp_path):
 
 def test_a_dropped_connection_loses_no_finished_recording(board, tmp_path):
     out, path = tmp_path / "out", script(tmp_path, "print(1)\n")
-    flags = (path, "--modes", "hybrid,purecap", "--no-counters", "--out", out)
+    flags = (path, "--modes", "hybrid,purecap", "--no-counters", "--no-stock", "--out", out)
     board.set(drop_at=6)  # Two groups and a sampled run for each mode.
     result = board.cheriscope("profile", *flags, status=1)
     assert "lost the connection to ssh://" in result.stderr.splitlines()[-1]

@@ -41,8 +41,9 @@ _profiling.mark()
 def known(tmp_path_factory):
     """A profile of KNOWN_WORK in the default modes. Tests must not change its folder."""
     folder = tmp_path_factory.mktemp("known")
-    summary = profile(folder / "run", script(folder, KNOWN_WORK, "<b>known & work.py"))
-    return SimpleNamespace(folder=folder / "run", summary=summary)
+    path = script(folder, KNOWN_WORK, "<b>known & work.py")
+    summary = profile(folder / "run", path)
+    return SimpleNamespace(folder=folder / "run", script=path, summary=summary)
 
 
 @pytest.fixture

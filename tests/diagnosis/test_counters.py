@@ -41,12 +41,14 @@ def test_names_the_functions_whose_frames_spill(known, mode):
     assert spilled["roomy"]["state_bytes"] == 14 * POINTER_BYTES[mode]
 
 
-@pytest.mark.parametrize("mode", POINTER_BYTES)
-def test_search_steps_equal_callgrinds_count_of_the_measured_build(known, mode):
-    listed = cheriscope("annotate", "gc_alloc", known.folder, "--mode", mode, "--json").stdout
+# At `scaled`, a step is one load and a request is one call.
+@pytest.mark.parametrize("mode", ["hybrid", pytest.param("purecap", marks=pytest.mark.full)])
+def test_search_steps_equal_callgrinds_count_of_the_measured_build(known, tmp_path, mode):
+    summary = profile(tmp_path / "run", known.script, "--modes", mode, "--stage", "scaled")
+    listed = cheriscope("annotate", "gc_alloc", tmp_path / "run", "--mode", mode, "--json").stdout
     instructions = json.loads(listed)["instructions"]
     (load,) = (i for i in instructions if (i["source"] or "").startswith("byte a = area->"))
-    counters = known.summary["allocator"][mode]
+    counters = summary["allocator"][mode]
     assert counters["search_steps"] == load["cost"]
     assert counters["requests"] == instructions[0]["cost"]
 

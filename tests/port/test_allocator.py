@@ -21,7 +21,8 @@ def compiled(folder, name, mode, *flags):
         "checked": [purecap_cc(), "--checked"],
     }[mode]
     tree = patched_source()
-    sources = [PROGRAMS / f"{name}.c", PROGRAMS / "heap.c", tree / "py/gc.c", tree / "py/malloc.c"]
+    sources = [PROGRAMS / f"{name}.c", PROGRAMS / "heap.c"]
+    sources += [tree / f"py/{part}.c" for part in ("gc", "malloc", "memops")]
     includes = [f"-I{PROGRAMS}", f"-I{tree}"]
     result = execute(*compiler, "-O1", *flags, *includes, *sources, "-o", folder / name)
     assert (result.returncode, result.stderr) == (0, "")

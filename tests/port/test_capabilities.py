@@ -85,7 +85,7 @@ print(cheri.base(data) and data - cheri.base(data), cheri.length([]))
     assert printed("hybrid", PRELUDE + script) == "False None None None\nTrue None None\nNone None"
 
 
-@pytest.mark.parametrize("stage", ["scaled", pytest.param("ported", marks=pytest.mark.full)])
+@pytest.mark.parametrize("stage", ["tuned", pytest.param("ported", marks=pytest.mark.full)])
 def test_bounds_are_exact_and_never_overlap(stage):
     script = """
 import random

@@ -8,7 +8,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from io import BytesIO
-from itertools import pairwise
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -33,35 +33,36 @@ class SourceLine(NamedTuple):
 
 
 def source_lines(elf: ElfFile, addresses: Sequence[int]) -> dict[int, SourceLine]:
-    """For one function's addresses, in order. Inlined code has the line that it was written on.
+    """For addresses in rising order. Inlined code has the line that it was written on.
 
     Empty without debugging information, or where that cannot be read.
     """
     from elftools.elf.elffile import ELFFile
 
+    starts = {function.start for function in map(elf.function_at, addresses) if function}
     # pyelftools has no one exception for damaged input, and a listing is of use without lines.
     with suppress(Exception):
         parsed: Any = ELFFile(BytesIO(elf.data))
         dwarf = parsed.get_dwarf_info(relocate_dwarf_sections=False, follow_links=False)
-        for unit in _likeliest_first(dwarf, addresses[0]):
-            if found := dict(_lines_in(dwarf, unit, addresses)):
+        every = list(dwarf.iter_CUs())
+        for units in (_units_that_start(dwarf, every, starts), every):
+            if found := dict(chain.from_iterable(_lines_in(dwarf, u, addresses) for u in units)):
                 return found
     return {}
 
 
-def _likeliest_first(dwarf: Any, start: int) -> Iterator[Any]:
-    """Decoding every unit's table takes ten seconds, so look for the address in their bytes."""
+def _units_that_start(dwarf: Any, units: list[Any], starts: set[int]) -> list[Any]:
+    """Decoding every unit's table takes ten seconds, so look for the addresses in their bytes."""
     table = dwarf.debug_line_sec.stream.getvalue()
-    place = table.find(_SET_ADDRESS + start.to_bytes(8, "little"))
-    units = list(dwarf.iter_CUs())
 
     def table_offset(unit: Any) -> int:
         offset = unit.get_top_DIE().attributes.get("DW_AT_stmt_list")
         return int(offset.value) if offset else 0
 
-    if place >= 0:
-        yield units[bisect_left(units, place, key=table_offset) - 1]
-    yield from units
+    places = [table.find(_SET_ADDRESS + start.to_bytes(8, "little")) for start in starts]
+    if -1 in places:
+        return []
+    return [units[n - 1] for n in sorted({bisect_left(units, p, key=table_offset) for p in places})]
 
 
 def _lines_in(dwarf: Any, unit: Any, addresses: Sequence[int]) -> Iterator[tuple[int, SourceLine]]:

@@ -16,7 +16,9 @@ def both_ratios(comparisons: Sequence[Comparison], stock: str) -> Section | None
     pairs = [
         (own, with_stock[own.candidate.name])
         for own in comparisons
-        if own.baseline.name != stock and own.candidate.name in with_stock
+        if own.baseline.name != stock
+        and own.candidate.name in with_stock
+        and any((ALL, metric) in own.summaries for metric in _METRICS)
     ]
     if not pairs:
         return None

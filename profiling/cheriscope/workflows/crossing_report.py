@@ -1,7 +1,6 @@
 """Crossings as tables and findings, alike for the interpreter and for anyone's C program."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,7 @@ from cheriscope.diagnosis.crossings import (
     mostly_under,
     under,
 )
-from cheriscope.errors import InputError
+from cheriscope.diagnosis.source_lines import source_lines
 from cheriscope.model.crossings import (
     LinkerStatistics,
     Site,
@@ -25,7 +24,7 @@ from cheriscope.model.crossings import (
 )
 from cheriscope.render.sections import Section
 from cheriscope.render.tables import Cell, Column, Table, Value, to_records
-from cheriscope.symbols.tools import source_frames
+from cheriscope.symbols.elf import load_elf
 
 KEY, TITLE = "crossings", "Compartment crossings"
 
@@ -160,12 +159,9 @@ def _by_site(sites: Sequence[Site], lines: Mapping[int, str]) -> Table:
 
 
 def _source_lines(program: Path, sites: Sequence[Site]) -> dict[int, str]:
-    with suppress(InputError):  # Without addr2line, a site still has its function and address.
-        frames = source_frames(program, sorted({site.address for site in sites}))
-        return {
-            at: found[-1].location for at, found in frames.items() if found and found[-1].location
-        }
-    return {}
+    addresses = sorted({site.address for site in sites})
+    lines = source_lines(load_elf(program), addresses) if addresses else {}
+    return {address: str(line) for address, line in lines.items()}
 
 
 def _first_rows(table: Table, rows: int) -> Table:
