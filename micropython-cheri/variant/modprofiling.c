@@ -41,7 +41,7 @@ static MP_DEFINE_CONST_FUN_OBJ_0(profiling_clock_ns_obj, profiling_clock_ns);
 static mp_obj_t profiling_local_port(mp_obj_t descriptor) {
     struct sockaddr_in address = {0};
     socklen_t length = sizeof(address);
-    if (getsockname(mp_obj_get_int(descriptor), (struct sockaddr *)&address, &length) != 0) {
+    if (getsockname((int)mp_obj_get_int(descriptor), (struct sockaddr *)&address, &length) != 0) {
         mp_raise_OSError(errno);
     }
     if (address.sin_family != AF_INET) {

@@ -113,10 +113,6 @@
 #define MICROPY_OPT_VM_FLOAT (1)
 #endif
 
-#ifndef MICROPY_OPT_VM_FLOAT_SCRATCH
-#define MICROPY_OPT_VM_FLOAT_SCRATCH (1)
-#endif
-
 #ifndef MICROPY_OPT_VM_SUBSCR
 #define MICROPY_OPT_VM_SUBSCR (1)
 #endif
