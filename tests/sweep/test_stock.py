@@ -42,7 +42,9 @@ def test_a_profile_gives_each_mode_against_stock(tmp_path, loop, stock_instructi
         mode["mode"]: pytest.approx(mode["total"] / stock_instructions, rel=1e-3)
         for mode in summary["modes"]
     }
-    assert "Against stock, hybrid@ported (heap 2 MiB)" in cheriscope("report", tmp_path).stdout
+    printed = cheriscope("report", tmp_path).stdout
+    row = printed.partition("Against stock, hybrid@ported (heap 2 MiB)")[2].splitlines()[3]
+    assert row.split()[3] == f"{summary['stock']['ratios']['hybrid']:.3f}x"
 
     assert "stock" not in profile(tmp_path, loop, *MODES, "--no-counters", "--no-stock")
     assert not (tmp_path / "raw/stock").exists()

@@ -15,7 +15,7 @@ def against_stock(run: ProfileRun) -> Section | None:
     if stock is None:
         return None
     name, events = f"{STOCK_MODE.name}@{STOCK_STAGE.name}", shown_events(run)
-    columns = [Column("Mode"), Column("Heap", "{}"), Column(unit_of(run), "{}")]
+    columns = [Column("Mode"), Column("Heap", "{}"), Column(unit_of(run), "{:.3f}x")]
     columns += [Column(capitalised(event_summary(event)), "{:.3f}x") for event in events]
     rows = [
         [
