@@ -76,14 +76,18 @@ THREAD_STARTS_FIRST = """
 # While memcpy fills the copy, only a register refers to the new list.
 COPYING_THREAD = """
 import _thread
-items, lengths = [1] * 60000, set()
+items, lengths = [1] * 30000, []
 def copy():
-    while True: lengths.add(len(items[:]))
+    older = items
+    while True:
+        newer = items[:]
+        lengths.append(len(older))
+        older = newer
 _thread.start_new_thread(copy, ())
-for _ in range(1000):
+while len(lengths) < 3000:
     gc.collect()
     [[None] for _ in range(50)]
-assert lengths == {60000}
+assert set(lengths) == {30000}
 """
 BLOCKING_CALLERS = (
     *("py/reader", "py/runtime", "py/modthread", "py/scheduler", "extmod/modselect"),
