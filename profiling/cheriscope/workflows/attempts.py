@@ -4,10 +4,9 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import nullcontext
 from dataclasses import replace
-from itertools import cycle
+from itertools import count, cycle
 from pathlib import Path
 from threading import Lock, local
 from typing import TypeVar
@@ -19,6 +18,7 @@ from cheriscope.model.results import raw_folder
 from cheriscope.model.sweep import OUT_OF_MEMORY, WRONG_ANSWER
 from cheriscope.model.workload import Outcome, WrongAnswer
 from cheriscope.targets.interface import STDERR, Job, JobFailed, JobTimedOut, Target
+from cheriscope.workflows.side_by_side import side_by_side
 
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
@@ -80,23 +80,16 @@ class Attempts:
     def _together(
         self, work: Callable[[_Item], _Result], items: Sequence[_Item], show: Callable[[str], None]
     ) -> list[_Result]:
-        cores = cycle(sorted(os.sched_getaffinity(0)))
+        cores, done = cycle(sorted(os.sched_getaffinity(0))), count(1)
 
         def take_core() -> None:
             # Native runs are pinned, and would otherwise all choose the same core.
             self._worker.core = next(cores)
 
-        with ThreadPoolExecutor(self._jobs, initializer=take_core) as pool:
-            try:
-                futures = [pool.submit(work, item) for item in items]
-                for done, future in enumerate(as_completed(futures), 1):
-                    future.result()
-                    show(f"{done} of {len(items)}")
-            except BaseException:
-                pool.shutdown(wait=False, cancel_futures=True)
-                self._target.close()
-                raise
-        return [future.result() for future in futures]
+        def finished(_result: _Result) -> None:
+            show(f"{next(done)} of {len(items)}")
+
+        return side_by_side(self._target, self._jobs, work, items, finished, take_core)
 
 
 def _status(failure: JobFailed, folder: Path) -> str:

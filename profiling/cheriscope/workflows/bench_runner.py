@@ -5,8 +5,8 @@ import shutil
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from threading import Lock
 
@@ -27,6 +27,7 @@ from cheriscope.model.experiment import (
 )
 from cheriscope.targets.interface import Job, JobFailed, JobTimedOut, Target
 from cheriscope.workflows.allocator_counters import count_allocations
+from cheriscope.workflows.side_by_side import side_by_side
 from cheriscope.workflows.timed_runs import timed_run
 
 Advance = Callable[[Task], None]
@@ -101,14 +102,8 @@ class Runner:
     def _together(self, tasks: Sequence[Task], jobs: int, advance: Advance) -> None:
         # The longest first, so that none is left running alone at the end.
         longest_first = sorted(tasks, key=self._native_seconds, reverse=True)
-        with ThreadPoolExecutor(jobs) as pool:
-            try:
-                for future in as_completed([pool.submit(self._attempt, t) for t in longest_first]):
-                    self._store(future.result(), advance)
-            except BaseException:
-                pool.shutdown(wait=False, cancel_futures=True)
-                self._target.close()
-                raise
+        store = partial(self._store, advance=advance)
+        side_by_side(self._target, jobs, self._attempt, longest_first, store)
 
     def _native_seconds(self, task: Task) -> float:
         measurements = (record.measurement for record in self._cell(task, TIMING))
