@@ -5,7 +5,7 @@ from typing import Any, Self
 
 from cheriscope.model.collector import CollectorWork
 from cheriscope.model.measurement import Measurement
-from cheriscope.model.workload import Outcome
+from cheriscope.model.workload import Outcome, Workload
 
 TIMING, COUNTS, ALLOCATOR = "time", "counts", "allocator"
 KINDS = (TIMING, COUNTS, ALLOCATOR)
@@ -59,6 +59,13 @@ class PlannedWorkload:
     arguments: list[str]
     held_out: bool
     every_core: bool = False
+
+    @classmethod
+    def of(cls, workload: Workload) -> Self:
+        arguments = list(workload.arguments)
+        return cls(
+            workload.digest, workload.size, arguments, workload.held_out, workload.every_core
+        )
 
 
 @dataclass(frozen=True)

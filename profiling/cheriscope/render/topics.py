@@ -22,6 +22,12 @@ class Topic:
 
 def picture(chart: charts.AnyChart, stem: str, files: dict[str, str | bytes]) -> Picture:
     """Draw the chart for a page, and add its SVG and PDF to `files`."""
-    drawn = charts.draw(chart)
+    return picture_of(charts.draw(chart), chart.title, stem, files)
+
+
+def picture_of(
+    drawn: Mapping[str, bytes], title: str, stem: str, files: dict[str, str | bytes]
+) -> Picture:
+    """The same for a chart that is drawn already. `drawn` is by suffix."""
     files |= {f"{stem}.{suffix}": content for suffix, content in drawn.items()}
-    return Picture(f"{stem}.svg", charts.embeddable(drawn["svg"]), f"{chart.title}.")
+    return Picture(f"{stem}.svg", charts.embeddable(drawn["svg"]), f"{title}.")

@@ -92,12 +92,7 @@ def _plan(target: Target, request: Request, builds: Mapping[str, Build]) -> Plan
             build.key, build.compiler, list(build.flags), tunables.pop("heap_bytes"), tunables
         )
     return Plan(
-        {
-            each.name: PlannedWorkload(
-                each.digest, each.size, list(each.arguments), each.held_out, each.every_core
-            )
-            for each in request.workloads
-        },
+        {each.name: PlannedWorkload.of(each) for each in request.workloads},
         planned,
         [(baseline.name, candidate.name) for baseline, candidate in request.comparisons],
         request.settings,

@@ -10,7 +10,7 @@ from cheriscope.model.experiment import FAILED, OK
 from cheriscope.model.metrics import BYTES
 from cheriscope.model.workload import Workload
 from cheriscope.render import tables
-from cheriscope.render.comparison_tables import GEOMETRIC_MEAN, amount_text
+from cheriscope.render.comparison_tables import GEOMETRIC_MEAN, amount_text, mean_name
 from cheriscope.render.tables import Cell, Column, Table, Value
 from cheriscope.workflows.smallest_heaps import Found
 from cheriscope.workflows.sweep_words import varying_warning
@@ -94,9 +94,9 @@ class Report:
             for each in self.workloads
         ]
         for group, names in self._groups().items():
-            heading = GEOMETRIC_MEAN if group == ALL else f"mean of {group}"
             blanks = [""] * len(self.configurations)
-            rows.append([heading, *blanks, *(self._ratio(names, name) for name in others)])
+            ratios = (self._ratio(names, name) for name in others)
+            rows.append([mean_name(group), *blanks, *ratios])
         lucky = [
             f"{name} in {configuration} ran in {amount_text(heap.lowest_success, BYTES)},"
             " and failed in a larger heap."

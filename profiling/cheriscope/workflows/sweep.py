@@ -130,12 +130,7 @@ def _build(target: Target, request: Request) -> tuple[Plan, dict[str, Build]]:
         points.append(builder.point(name, values, fixed))
     for axis in varied:
         _require_effect(axis, points[1:], request)
-    workloads = {
-        each.name: PlannedWorkload(
-            each.digest, each.size, list(each.arguments), each.held_out, each.every_core
-        )
-        for each in request.workloads
-    }
+    workloads = {each.name: PlannedWorkload.of(each) for each in request.workloads}
     plan = Plan(
         request.mode.name,
         request.stage.name,

@@ -18,12 +18,13 @@ from cheriscope.model.experiment import OK, TOO_LONG
 from cheriscope.model.metrics import BYTES
 from cheriscope.model.profile import HOST_MODEL
 from cheriscope.model.sweep import MEMORIES, SMALLEST_HEAP, SweepRun, read_sweep
-from cheriscope.render import charts, sections, sweep_charts, tables
+from cheriscope.render import sections, sweep_charts, tables
 from cheriscope.render.comparison_tables import amount_text
 from cheriscope.render.report_page import report_page
 from cheriscope.render.sections import Picture, Section
 from cheriscope.render.sweep_tables import SweepTables
 from cheriscope.render.tables import Table
+from cheriscope.render.topics import picture_of
 from cheriscope.workflows import sweep_words
 from cheriscope.workflows.bench_report import machine_table, record_files
 from cheriscope.workflows.comparison_report import HOST_CAVEAT, PAGE, to_markdown
@@ -84,10 +85,7 @@ class Report:
         subject = f"{self._title}: {self.label}"
         wanted = charts_of(self._plan, self.figures, self.choice, subject) if with_charts else ()
         for stem, chart in wanted:
-            drawn = sweep_charts.draw(chart)
-            files |= {f"{stem}.{suffix}": content for suffix, content in drawn.items()}
-            svg = charts.embeddable(drawn["svg"])
-            pictures[stem] = Picture(f"{stem}.svg", svg, f"{chart.title}.")
+            pictures[stem] = picture_of(sweep_charts.draw(chart), chart.title, stem, files)
         page = self._sections(pictures)
         files[PAGE] = report_page(f"Sweep of {self._title}", self.label, self.warnings, page)
         for form, suffix in (("markdown", "md"), ("csv", "csv"), ("json", "json")):
