@@ -14,12 +14,12 @@ from support.commands import CHECKOUT, cheriscope
 ANSWERS = json.loads((CHECKOUT / "benchmarks/answers.json").read_text())
 
 
-def test_the_list_has_upstreams_18_and_our_8_with_a_third_held_out():
+def test_the_list_has_upstreams_18_and_our_9_with_a_third_held_out():
     rows = json.loads(cheriscope("list", "--json").stdout)
     counts = Counter(group for row in rows for group in row["groups"].split())
     sizes = [counts[name] for name in ("upstream", "applications", "tuning", "held-out")]
-    assert sizes == [18, 8, 17, 9]
-    assert len(resolve_all(["all"])) == 26
+    assert sizes == [18, 9, 18, 9]
+    assert len(resolve_all(["all"])) == 27
 
 
 def test_modes_and_stages_are_listed():
