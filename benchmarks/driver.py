@@ -9,6 +9,18 @@ def _checksum(data):
     return total
 
 
+def _print_samples(json, samples):
+    # A few at a time: a copy of them all could need more heap than the benchmark does.
+    few = []
+    print(end="[")
+    for sample in samples:
+        if len(few) == 50:
+            print(json.dumps(few)[1:-1], end=",")
+            few.clear()
+        few.append(sample)
+    print(end=json.dumps(few)[1:])
+
+
 def _drive(benchmark, n, m, answer=None):
     from time import ticks_diff, ticks_us
 
@@ -34,10 +46,14 @@ def _drive(benchmark, n, m, answer=None):
         "answer": str(answer(result, returned) if answer else result()[1]),
         "microseconds": microseconds,
         "cpu_microseconds": cpu_microseconds,
-        "latencies": list(benchmark.get("bm_latencies", ())),
-        "series": {name: list(each) for name, each in benchmark.get("bm_series", {}).items()},
         "figures": benchmark.get("bm_figures", {}),
         "unit": benchmark.get("bm_unit", "us"),
         "heap_bytes": _profiling.tunables()["heap_bytes"],
     }
-    print("cheriscope-result", json.dumps(report))
+    print("cheriscope-result", json.dumps(report)[:-1], end=', "latencies": ')
+    _print_samples(json, benchmark.get("bm_latencies", ()))
+    print(end=', "series": {')
+    for place, (name, samples) in enumerate(benchmark.get("bm_series", {}).items()):
+        print("," if place else "", json.dumps(str(name)), end=": ")
+        _print_samples(json, samples)
+    print("}}")

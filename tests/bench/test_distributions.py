@@ -83,6 +83,15 @@ def test_a_script_reports_series_and_figures_of_its_own(tmp_path):
     assert samples.tolist() == [100e-9, 300e-9]
 
 
+def test_reporting_samples_needs_no_heap_for_a_copy_of_them(tmp_path):
+    # 120 KB as an array, and 480 KB as a list.
+    source = "from array import array\nbm_latencies = array('H', range(60001))\n"
+    bench(tmp_path / "run", script(tmp_path, source + SETUP), *ONCE, "--heap-size", "300K")
+    run = api.load_run(tmp_path / "run")
+    (samples,) = run.latencies("script", run.configurations[0])
+    assert samples.tolist() == pytest.approx([n * 1e-6 for n in range(60001)])
+
+
 def test_a_bad_figure_fails_its_benchmark_and_says_why(tmp_path):
     causes = {
         "bm_latencies = [1, -2]": "'-2' in bm_latencies is not a number of 0 or more",

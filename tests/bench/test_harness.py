@@ -29,7 +29,7 @@ def order(folder):
 def test_every_benchmark_gives_its_answer_at_both_sizes(tmp_path):
     for size in ("small", "full"):
         bench(tmp_path / size, "--size", size, "--modes", "hybrid", "--runs", 1, *TIMING_ONLY)
-        assert [record["status"] for record in stored(tmp_path / size)] == ["ok"] * 26
+        assert [record["status"] for record in stored(tmp_path / size)] == ["ok"] * 27
 
 
 def test_runs_are_interleaved_in_an_order_that_the_seed_fixes(tmp_path):
