@@ -48,6 +48,21 @@ def test_only_the_kernels_calls_are_counted(summary):
     assert site["line"].startswith("modmath.c:")
 
 
+def test_a_poll_that_does_not_wait_crosses_once(tmp_path):
+    polling = """
+import _profiling, select
+poller = select.poll()
+_profiling.mark()
+for _ in range(300):
+    poller.poll(0)
+_profiling.mark()
+"""
+    summary = profile(tmp_path / "run", script(tmp_path, polling), "--modes=c18n", "--no-counters")
+    functions = summary["crossings"]["functions"]
+    frequent = {row["function"]: row["crossings"] for row in functions if row["crossings"] > 50}
+    assert frequent == {"poll": 300}
+
+
 def test_the_crossings_account_for_the_difference_from_purecap(folder, summary):
     crossings = summary["crossings"]
     in_trampolines = sum(

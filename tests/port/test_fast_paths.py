@@ -53,6 +53,7 @@ def test_the_reference_agrees_with_cpython(subject):
 
 def test_no_search_goes_wrong_in_the_reference():
     assert stock_lines("races") == ["0", ""]
+    assert stock_lines("half_stored") == ["0", "0", "0", "0", ""]
 
 
 @pytest.mark.parametrize("mode", MODES)

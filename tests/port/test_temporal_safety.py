@@ -115,8 +115,11 @@ def test_a_thread_that_is_reading_a_pipe_loses_its_stale_buffer(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     script = f"""
         pipe = open({str(tmp_path / "pipe")!r}, "r+b")
-        data = bytearray(b"o" * SIZE)
+        data = bytearray(b"o" * 4 * SIZE)
         is_reading, has_read = [], []
+        # Only their bytes come later, so the read cannot land on an object's header.
+        newcomers = [bytearray(1) for _ in range(300)]
+        mold, message = b"n" * SIZE, b"!" * len(data)
         def receive():
             is_reading.append(True)
             has_read.append(pipe.readinto(data))
@@ -125,10 +128,11 @@ def test_a_thread_that_is_reading_a_pipe_loses_its_stale_buffer(tmp_path):
         time.sleep_ms(100)
         outgrow(data)
         gc.collect()
-        occupy()
-        pipe.write(b"!" * SIZE)
+        for each in newcomers:
+            each.extend(mold)
+        pipe.write(message)
         wait_until(has_read)
-        print("overwritten" if any(b"!" in each for each in occupants[-1]) else "intact")
+        print("overwritten" if any(b"!" in each for each in newcomers) else "intact")
     """
     assert outcome("checked", script) == "overwritten"
     assert outcome("checked-revoke", script) == "trap"

@@ -1,4 +1,4 @@
-"""The collector reaches every thread, whatever it is waiting in."""
+"""Memory stays alive for every thread that may be using it."""
 
 import os
 import shlex
@@ -69,3 +69,28 @@ def test_waiting_threads_keep_their_objects_and_do_not_hold_up_a_collection(tmp_
     os.mkfifo(line)
     script = SCRIPT.format(pipe=pipe, line=line, command=f"read word < {shlex.quote(line)}")
     assert printed(mode, script) == "8"
+
+
+MOVED_ITEMS = """
+import _thread, struct, uctypes
+
+def items_of(sequence):
+    return struct.unpack("4P", uctypes.bytes_at(id(sequence), 32))[3]
+
+if {threaded}:
+    _thread.start_new_thread(lambda: None, ())
+sequence = [7] * 512
+in_the_way = [8] * 512
+old = items_of(sequence)
+{grow}
+newcomers = [[9] * 512 for _ in range(4)]
+print(items_of(sequence) != old, uctypes.bytes_at(old, 4096) == struct.pack("O", 7) * 512)
+"""
+
+
+@pytest.mark.parametrize(
+    "grow", ["sequence.append(7)", "sequence.extend([7])", "sequence[512:] = [7]"]
+)
+def test_a_list_leaves_its_old_items_for_readers_only_once_a_thread_has_started(grow):
+    assert printed("hybrid", MOVED_ITEMS.format(threaded=False, grow=grow)) == "True False"
+    assert printed("hybrid", MOVED_ITEMS.format(threaded=True, grow=grow)) == "True True"

@@ -21,9 +21,11 @@ def stale_view():
     return view
 
 def occupy(count=1500):
-    # Objects of one block fill every gap, whatever its size.
-    mold = b"n" * 64
-    occupants.append([bytearray(mold) for _ in range(count)])
+    # Objects of one block fill every gap, whatever its size. A growing list would take some.
+    mold, made = b"n" * 64, [None] * count
+    for place in range(count):
+        made[place] = bytearray(mold)
+    occupants.append(made)
 
 def report(seen):
     print("old" if seen == b"o" * len(seen) else "other" if b"n" * 64 in seen else seen)

@@ -1,7 +1,6 @@
 """A key that is never added is never found, while another thread adds and removes a different one.
 
 A fault shows only if the threads meet at the wrong moment, which is less likely on a busy machine.
-Lists are left out: the stock interpreter too can crash on one that another thread makes grow.
 """
 
 import _thread
