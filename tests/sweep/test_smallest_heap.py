@@ -7,43 +7,47 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cheriscope.analysis.heap_search import LADDER, search
+from cheriscope.analysis.heap_search import LADDER, smallest, smallest_and_dependable
 from support.commands import cheriscope
 from support.interpreters import interpreter
 from support.profiles import script
 
-STEP = 2 ** (1 / 64)
-
 
 @given(st.integers(1, 1 << 30))
 def test_where_success_is_monotonic_the_answer_is_the_first_size_that_is_enough(needed):
-    found = search(lambda size: size >= needed)
-    assert found.size == found.lowest_success == min(size for size in LADDER if size >= needed)
-    assert found.tried <= 26
+    enough = min(size for size in LADDER if size >= needed)
+    found = smallest_and_dependable(lambda size: size >= needed)
+    assert found.smallest == found.dependable == smallest(lambda size: size >= needed) == enough
+    assert found.tried <= 53
 
 
-@given(st.integers(2000, 1 << 22), st.sets(st.integers(0, 40)))
-def test_the_answer_lies_above_every_failure_that_was_seen(needed, unlucky):
-    bad, seen = {LADDER[sum(s < needed for s in LADDER) + step] for step in unlucky}, {}
+@given(st.integers(1, 1000), st.lists(st.integers(1, 16), max_size=7))
+def test_among_scattered_failures_the_answers_are_the_first_success_and_the_last(first, stretches):
+    """Stretches of successes and of failures take turns, none long enough to end the search."""
+    pattern = [False] * first
+    for number, length in enumerate(stretches):
+        pattern += [False] * min(length, 15) if number % 2 else [True] * length
+    asked = []
 
     def runs_in(size):
-        assert size not in seen
-        seen[size] = size >= needed and size not in bad
-        return seen[size]
+        asked.append(size)
+        return LADDER.index(size) >= len(pattern) or pattern[LADDER.index(size)]
 
-    rung = LADDER.index(search(runs_in).size)
-    assert all(success for size, success in seen.items() if size >= LADDER[rung])
-    assert all(seen[LADDER[rung + step]] for step in (0, 1, 2, 4, 8, 16))
-    assert not seen[LADDER[rung - 1]]
-
-
-def test_a_success_below_a_failure_is_reported_but_not_chosen():
-    found = search(lambda size: size >= 64 << 10 and not 65_600 < size < 67_500)
-    assert (found.lowest_success, found.size) == (64 << 10, round(65536 * STEP**3))
+    found = smallest_and_dependable(runs_in)
+    last_failure = max(rung for rung, runs in enumerate(pattern) if not runs)
+    assert (found.smallest, found.dependable) == (LADDER[first], LADDER[last_failure + 1])
+    assert found.tried == len(asked) == len(set(asked))
 
 
 def test_a_workload_that_never_runs_has_no_size():
-    assert search(lambda size: False).size is None
+    assert smallest(lambda size: False) is None
+    assert smallest_and_dependable(lambda size: False) is None
+
+
+def test_one_that_keeps_failing_has_no_dependable_size():
+    found = smallest_and_dependable(lambda size: size >= 1 << 16 and LADDER.index(size) % 10 != 9)
+    assert (found.smallest, found.dependable) == (1 << 16, None)
+    assert found.tried < 170
 
 
 def test_the_command_finds_the_size_at_which_the_interpreter_runs_out(tmp_path):
@@ -52,6 +56,7 @@ def test_the_command_finds_the_size_at_which_the_interpreter_runs_out(tmp_path):
     hybrid, purecap = json.loads(result.stdout)["results"]
     assert (purecap["label"], purecap["baseline"]) == ("host model", "hybrid@scaled")
     assert 160_000 < hybrid["smallest_heap_bytes"] < 170_000
+    assert hybrid["dependable_heap_bytes"] == hybrid["smallest_heap_bytes"]
     assert purecap["ratio"] == pytest.approx(2, abs=0.03)
     for factor, status in ((1.02, 0), (0.97, 1)):
         heap = f"heapsize={int(purecap['smallest_heap_bytes'] * factor)}"
@@ -67,3 +72,10 @@ def test_a_script_that_hides_its_memory_error_has_not_run_and_a_crash_is_named(t
     assert 300_000 < hidden["smallest_heap_bytes"] < 320_000
     assert (crashed["status"], crashed["smallest_heap_bytes"]) == ("failed", None)
     assert "ZeroDivisionError" in result.stderr.splitlines()[-1]
+
+
+def test_stale_words_in_jump_buffers_do_not_keep_an_earlier_round_alive():
+    """float's two rounds of points need a third more heap if the first survives a collection."""
+    result = cheriscope("heap", "float", "--mode", "purecap", "--stages", "scaled,tuned", "--json")
+    _, tuned = json.loads(result.stdout)["results"]
+    assert tuned["dependable_ratio"] <= 1.05

@@ -1,63 +1,76 @@
 """The search for the smallest heap in which a workload runs.
 
-A larger heap can fail where a smaller one ran, since objects fall differently in it. So bisection
-only proposes a size, and some larger ones must run too. The answer lies above every failure seen.
+Near its limit a workload fails at scattered sizes, since objects fall differently in each. So
+bisection only proposes a size, and every size for some way beyond it is tried too. Trying only
+some would make the answer depend on which failures they happened to meet.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 _RUNGS_AN_OCTAVE = 64
 _FIRST = 6 * _RUNGS_AN_OCTAVE
-_CONFIRMATIONS = (1, 2, 4, 8, 16)
+_CONFIRMING_RUNGS = 16
 
 LADDER = tuple(
     round(2 ** (10 + rung / _RUNGS_AN_OCTAVE)) for rung in range(20 * _RUNGS_AN_OCTAVE + 1)
 )
 """The sizes that may be tried, in bytes: 1 KiB to 1 GiB. Every build is tried on the same ones."""
+_TOP = len(LADDER) - 1
 
 METHOD = (
     "The smallest heap is found natively, among sizes 1.1% apart: by doubling or halving from"
-    " 64 KiB, then by bisection. A larger heap can fail where a smaller one ran, so the sizes 1, 2,"
-    " 4, 8 and 16 steps above must run too, or the search goes on above the failure. To run is to"
-    " start, compile and end with the right answer."
+    " 64 KiB, then by bisection, and then downwards until 16 sizes in a row have failed. To run is"
+    " to start, compile and end with the right answer."
+)
+DEPENDABLE_METHOD = (
+    "A larger heap can fail where a smaller one ran. The dependable heap is the least from which 17"
+    " sizes in a row run."
 )
 
 
 @dataclass(frozen=True)
-class SmallestHeap:
-    size: int | None
-    """None if the workload does not run in the largest either."""
-    lowest_success: int | None
-    """Below `size` where success was seen not to be monotonic."""
+class Heaps:
+    smallest: int
+    dependable: int | None
+    """None if there is none up to four times the smallest."""
     tried: int
 
 
-def search(runs_in: Callable[[int], bool]) -> SmallestHeap:
-    """`runs_in` is asked about each size once at most."""
-    ran: dict[int, bool] = {}
-    while (rung := _next_rung(ran)) is not None:
-        ran[rung] = runs_in(LADDER[rung])
-    _, lowest = _bracket(ran)
-    successes = (LADDER[rung] for rung, success in ran.items() if success)
-    size = None if lowest is None else LADDER[lowest]
-    return SmallestHeap(size, min(successes, default=None), len(ran))
+def smallest(runs_in: Callable[[int], bool]) -> int | None:
+    """None if the workload runs in no size that is tried. Each is asked about once at most."""
+    rung = _lowest_rung(cache(lambda rung: runs_in(LADDER[rung])))
+    return None if rung is None else LADDER[rung]
 
 
-def _bracket(ran: dict[int, bool]) -> tuple[int, int | None]:
-    """The highest failure, and the lowest success above it."""
-    failure = max((rung for rung, success in ran.items() if not success), default=-1)
-    return failure, min((rung for rung in ran if rung > failure), default=None)
+def smallest_and_dependable(runs_in: Callable[[int], bool]) -> Heaps | None:
+    runs_on = cache(lambda rung: runs_in(LADDER[rung]))
+    if (lowest := _lowest_rung(runs_on)) is None:
+        return None
+    # A workload that often fails whatever its heap must not be run at every size.
+    last = min(lowest + 2 * _RUNGS_AN_OCTAVE, _TOP)
+    start = rung = lowest
+    while start <= last and (rung := rung + 1) <= min(start + _CONFIRMING_RUNGS, _TOP):
+        if not runs_on(rung):
+            start = rung + 1
+    dependable = LADDER[start] if start <= last else None
+    return Heaps(LADDER[lowest], dependable, runs_on.cache_info().currsize)
 
 
-def _next_rung(ran: dict[int, bool]) -> int | None:
-    failure, success = _bracket(ran)
-    top = len(LADDER) - 1
-    if not ran:
-        return _FIRST
-    if success is None:
-        return min(failure + _RUNGS_AN_OCTAVE, top) if failure < top else None
-    if success - failure > 1:
-        return max(success - _RUNGS_AN_OCTAVE, 0) if failure < 0 else (failure + success) // 2
-    wanted = (success + offset for offset in _CONFIRMATIONS)
-    return next((rung for rung in wanted if rung <= top and rung not in ran), None)
+def _lowest_rung(runs_on: Callable[[int], bool]) -> int | None:
+    success = _FIRST
+    while not runs_on(success):
+        if success == _TOP:
+            return None
+        success += _RUNGS_AN_OCTAVE
+    while (failure := success - _RUNGS_AN_OCTAVE) >= 0 and runs_on(failure):
+        success = failure
+    while success > 0 and success - failure > 1:
+        middle = (failure + success) // 2
+        failure, success = (failure, middle) if runs_on(middle) else (middle, success)
+    rung = success
+    while (rung := rung - 1) >= max(success - _CONFIRMING_RUNGS, 0):
+        if runs_on(rung):
+            success = rung
+    return success

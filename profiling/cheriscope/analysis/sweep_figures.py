@@ -133,4 +133,4 @@ class WorkloadRecords:
             return point.heap_bytes
         if self._plan.rule.memory == PEAK_MEMORY:
             return self._records[self.task(point, CHECK)].measurement.peak_memory_bytes
-        return heap_search.search(runs_in).size
+        return heap_search.smallest(runs_in)

@@ -1,8 +1,9 @@
-"""The table of `heap`: each configuration's smallest heaps, against the first's."""
+"""The tables of `heap`: each configuration's smallest heaps, against the first's."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cheriscope.analysis import heap_search, statistics
 from cheriscope.analysis.comparison import ALL, HELD_OUT, TUNING
@@ -17,8 +18,17 @@ from cheriscope.workflows.sweep_words import varying_warning
 
 _FIELDS = (
     *("label", "configuration", "baseline", "row", "benchmark", "size", "status"),
-    *("smallest_heap_bytes", "ratio", "lowest_success_bytes", "sizes_tried"),
+    *("smallest_heap_bytes", "ratio", "dependable_heap_bytes", "dependable_ratio", "sizes_tried"),
 )
+
+
+class _Kind(NamedTuple):
+    name: str
+    read: Callable[[heap_search.Heaps], int | None]
+
+
+_SMALLEST = _Kind("smallest", lambda heaps: heaps.smallest)
+_DEPENDABLE = _Kind("dependable", lambda heaps: heaps.dependable)
 
 
 @dataclass(frozen=True)
@@ -41,29 +51,35 @@ class Report:
     def text(self, form: str) -> str:
         """As `terminal`, `markdown`, `csv` or `json`."""
         if form in ("terminal", "markdown"):
-            return (tables.to_terminal if form == "terminal" else tables.to_markdown)(self._table())
+            failures = [f"{failure}." for failure in self.failures]
+            both = (
+                self._table(_SMALLEST, [*failures, heap_search.METHOD]),
+                self._table(_DEPENDABLE, [heap_search.DEPENDABLE_METHOD]),
+            )
+            return "\n".join(
+                map(tables.to_terminal if form == "terminal" else tables.to_markdown, both)
+            )
         rows = [[row.get(name) for name in _FIELDS] for row in self._rows()]
         data = Table([Column(name) for name in _FIELDS], rows)
         if form == "csv":
             return tables.to_csv(data)
         document = {
             "label": self.label,
-            "method": heap_search.METHOD,
+            "method": f"{heap_search.METHOD} {heap_search.DEPENDABLE_METHOD}",
             "results": tables.to_records(data),
             "failures": self.failures,
             "warnings": self.warnings,
         }
         return json.dumps(document, indent=2) + "\n"
 
-    def _size(self, workload: str, configuration: str) -> int | None:
-        heap = self.found[workload, configuration].heap
-        return heap.size if heap else None
+    def _size(self, kind: _Kind, workload: str, configuration: str) -> int | None:
+        heaps = self.found[workload, configuration].heaps
+        return kind.read(heaps) if heaps else None
 
-    def _ratio(self, names: Sequence[str], configuration: str) -> float | None:
+    def _ratio(self, kind: _Kind, names: Sequence[str], configuration: str) -> float | None:
         """None rather than a mean that leaves a workload out."""
-        pairs = [
-            (self._size(n, configuration), self._size(n, self.configurations[0])) for n in names
-        ]
+        sides = configuration, self.configurations[0]
+        pairs = [[self._size(kind, name, side) for side in sides] for name in names]
         ratios = [own / baseline for own, baseline in pairs if own and baseline]
         return statistics.mean(ratios) if len(ratios) == len(names) else None
 
@@ -77,9 +93,9 @@ class Report:
             return {}
         return groups if min(map(len, groups.values())) > 1 else {ALL: groups[ALL]}
 
-    def _table(self) -> Table:
+    def _table(self, kind: _Kind, notes: list[str]) -> Table:
         def size(name: str, configuration: str) -> Cell:
-            found = self._size(name, configuration)
+            found = self._size(kind, name, configuration)
             return Cell(found, amount_text(found, BYTES) if found else FAILED)
 
         first, *others = self.configurations
@@ -89,46 +105,43 @@ class Report:
             [
                 each.name,
                 *(size(each.name, name) for name in self.configurations),
-                *(self._ratio([each.name], name) for name in others),
+                *(self._ratio(kind, [each.name], name) for name in others),
             ]
             for each in self.workloads
         ]
         for group, names in self._groups().items():
             blanks = [""] * len(self.configurations)
-            ratios = (self._ratio(names, name) for name in others)
+            ratios = (self._ratio(kind, names, name) for name in others)
             rows.append([mean_name(group), *blanks, *ratios])
-        lucky = [
-            f"{name} in {configuration} ran in {amount_text(heap.lowest_success, BYTES)},"
-            " and failed in a larger heap."
-            for (name, configuration), each in self.found.items()
-            if (heap := each.heap) and heap.lowest_success and heap.lowest_success != heap.size
-        ]
-        notes = [*(f"{failure}." for failure in self.failures), *lucky, heap_search.METHOD]
-        return Table(columns, rows, f"The smallest heap: {self.label}", notes)
+        return Table(columns, rows, f"The {kind.name} heap: {self.label}", notes)
+
+    def _ratios(self, names: Sequence[str], configuration: str) -> dict[str, Value]:
+        if configuration == self.configurations[0]:
+            return {}
+        return {
+            "baseline": self.configurations[0],
+            "ratio": self._ratio(_SMALLEST, names, configuration),
+            "dependable_ratio": self._ratio(_DEPENDABLE, names, configuration),
+        }
 
     def _rows(self) -> Iterator[dict[str, Value]]:
         for configuration in self.configurations:
-            compared = configuration != self.configurations[0]
             common: dict[str, Value] = {"label": self.label, "configuration": configuration}
-            common["baseline"] = self.configurations[0] if compared else None
             for workload in self.workloads:
-                heap = self.found[workload.name, configuration].heap
-                yield common | {
+                heaps = self.found[workload.name, configuration].heaps
+                yield {
+                    **common,
+                    **self._ratios([workload.name], configuration),
                     "row": "benchmark",
                     "benchmark": workload.name,
                     "size": workload.size,
-                    "status": OK if heap and heap.size else FAILED,
-                    "smallest_heap_bytes": heap.size if heap else None,
-                    "ratio": self._ratio([workload.name], configuration) if compared else None,
-                    "lowest_success_bytes": heap.lowest_success if heap else None,
-                    "sizes_tried": heap.tried if heap else 0,
+                    "status": OK if heaps else FAILED,
+                    "smallest_heap_bytes": heaps.smallest if heaps else None,
+                    "dependable_heap_bytes": heaps.dependable if heaps else None,
+                    "sizes_tried": heaps.tried if heaps else 0,
                 }
-            for group, names in self._groups().items() if compared else ():
-                ratio = self._ratio(names, configuration)
-                status = OK if ratio else FAILED
-                yield common | {
-                    "row": GEOMETRIC_MEAN,
-                    "benchmark": group,
-                    "status": status,
-                    "ratio": ratio,
-                }
+            for group, names in self._groups().items():
+                if ratios := self._ratios(names, configuration):
+                    status = OK if ratios["ratio"] else FAILED
+                    mean = {"row": GEOMETRIC_MEAN, "benchmark": group, "status": status}
+                    yield {**common, **ratios, **mean}

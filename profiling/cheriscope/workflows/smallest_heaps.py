@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from cheriscope.analysis import heap_search
-from cheriscope.analysis.heap_search import SmallestHeap
+from cheriscope.analysis.heap_search import Heaps
 from cheriscope.model.experiment import OK, Configuration, Record, Settings, Task
 from cheriscope.model.modes import find_mode, find_stage
 from cheriscope.model.sweep import OUT_OF_MEMORY, PROBE
@@ -15,7 +15,7 @@ from cheriscope.workflows.attempts import Attempts
 
 @dataclass(frozen=True)
 class Found:
-    heap: SmallestHeap | None
+    heaps: Heaps | None
     reason: str = ""
     """Why there is no size."""
     output_varies: bool = False
@@ -70,5 +70,5 @@ def _find(attempts: Attempts, job: Job, check_output: bool) -> Found:
         record = run(heap_bytes)
         return record.status == OK and (varies or not checked or record.outcome == usual.outcome)
 
-    heap = heap_search.search(runs_in)
-    return Found(heap, "" if heap.size else "it did not run again, even in 1 GiB", varies)
+    heaps = heap_search.smallest_and_dependable(runs_in)
+    return Found(heaps, "" if heaps else "it did not run again, even in 1 GiB", varies)

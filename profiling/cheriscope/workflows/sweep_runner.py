@@ -65,7 +65,7 @@ class Runner:
                 record = self._record(task, (workload, replace(point, heap_bytes=heap_bytes)))
                 return readers[workload].verdict(record).status == OK
 
-            heap_search.search(runs_in)
+            heap_search.smallest(runs_in)
 
         by_binary = {(workload, point.binary): (workload, point) for workload, point in cases}
         missing = [c for c in by_binary.values() if not readers[c[0]].figure(c[1]).memory_bytes]
