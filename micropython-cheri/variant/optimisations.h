@@ -141,10 +141,6 @@
 #define MICROPY_OPT_EXC_STACK_OFFSETS (1)
 #endif
 
-#ifndef MICROPY_OPT_VM_LOCALS
-#define MICROPY_OPT_VM_LOCALS (1)
-#endif
-
 #endif
 
 #endif

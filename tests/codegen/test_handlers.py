@@ -9,7 +9,6 @@ from cheriscope.building.source import pristine_source
 from cheriscope.model.opcodes import FAMILIES, OPCODE_NAMES
 from cheriscope.symbols.elf import load_elf
 from cheriscope.symbols.handlers import opcode_handlers
-from support.interpreters import interpreter
 from support.listing_two import HANDLERS, interpreter_source
 from support.morello_assembler import assemble
 
@@ -51,15 +50,6 @@ def test_names_merged_and_split_handlers_on_x86_64(tmp_path, padding):
         "BINARY_OP_MULTI+0",
         "BINARY_OP_MULTI+27",
     ]
-
-
-@pytest.mark.parametrize(("stage", "handlers_for_locals"), [("scaled", 2), ("tuned", 32)])
-def test_a_stripped_interpreter_has_the_same_handlers(tmp_path, stage, handlers_for_locals):
-    whole = interpreter("purecap", stage)
-    subprocess.run(["llvm-strip-19", whole, "-o", tmp_path / "stripped"], check=True)
-    handlers = opcode_handlers(load_elf(tmp_path / "stripped"))
-    assert handlers == opcode_handlers(load_elf(whole))
-    assert sum("_FAST_MULTI" in handler.name for handler in handlers) == handlers_for_locals
 
 
 def test_another_program_has_no_handlers(tmp_path):

@@ -33,7 +33,6 @@ def test_executions_are_those_of_the_script(known, mode):
     assert rows["CALL_METHOD"]["executions"] == 3
     assert rows["LOAD_GLOBAL"]["executions"] == 2 * 700 + 300 + 2 * 50 + 2
     assert SHARED not in rows
-    assert not any("+" in name for name in rows)
     assert sum(row["cost"] for row in rows.values()) == own_cost(known.folder, mode)
     assert 5 < rows["LOAD_FAST_MULTI"]["per_execution"] < 30
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from cheriscope.errors import InputError
 from cheriscope.symbols.elf import AARCH64, HYBRID, X86_64, ElfFile, Function
-from cheriscope.symbols.handlers import Handler, family_of, opcode_handlers
+from cheriscope.symbols.handlers import Handler, opcode_handlers
 
 _X86_ENDINGS = ("ret", "jmp", "ud2", "int3", "hlt")
 
@@ -25,8 +25,7 @@ class MachineCode(ABC):
 
     @cached_property
     def handlers(self) -> list[Handler]:
-        """Those of one family share its name, so that every stage has the same rows."""
-        return [each._replace(name=family_of(each.name)) for each in opcode_handlers(self.elf)]
+        return opcode_handlers(self.elf)
 
     @abstractmethod
     def instructions(self, function: Function) -> list[Instruction]:
@@ -36,16 +35,9 @@ class MachineCode(ABC):
     def text(self, function: Function) -> dict[int, str]:
         """Each instruction's disassembly."""
 
+    @abstractmethod
     def reaching_handlers(self, interpreter: Function) -> dict[int, list[str]]:
         """The handlers that can reach each instruction before the next dispatch, where any can."""
-        return {
-            address: list(dict.fromkeys(map(family_of, names)))
-            for address, names in self._owners(interpreter).items()
-        }
-
-    @abstractmethod
-    def _owners(self, interpreter: Function) -> dict[int, list[str]]:
-        """As `reaching_handlers`, but a family may appear once for each of its handlers."""
 
     def sites(self) -> dict[int, str]:
         """The wasteful idiom that each instruction is part of, as `codegen` finds them."""
@@ -136,7 +128,7 @@ class _X86(MachineCode):
             texts[each.address] = f"{each.mnemonic} {each.operands}{name}".rstrip()
         return texts
 
-    def _owners(self, interpreter: Function) -> dict[int, list[str]]:
+    def reaching_handlers(self, interpreter: Function) -> dict[int, list[str]]:
         successors = {each.address: each.successors for each in self.instructions(interpreter)}
         owners: dict[int, list[str]] = {}
         for handler in self.handlers:
@@ -175,7 +167,7 @@ class _Arm(MachineCode):
     def text(self, function: Function) -> dict[int, str]:
         return {address: self._program.text(address) for address in self._addresses(function)}
 
-    def _owners(self, interpreter: Function) -> dict[int, list[str]]:
+    def reaching_handlers(self, interpreter: Function) -> dict[int, list[str]]:
         from cheriscope.codegen.ownership import handlers_by_address
 
         return handlers_by_address(self._flow)

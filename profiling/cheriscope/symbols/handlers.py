@@ -3,7 +3,6 @@
 The computed-goto table says so, for x86-64, A64 and C64 alike, and with pointers of 8 or 16 bytes.
 """
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,7 +14,6 @@ INTERPRETER_FUNCTION = "mp_execute_bytecode"
 INVALID_OPCODE = "INVALID"
 _TABLE_SYMBOL = "entry_table"
 _POINTER_SIZES = (8, 16)
-_FAMILIES_OF_LOCALS = ("LOAD_FAST_MULTI", "STORE_FAST_MULTI")
 
 
 class Handler(NamedTuple):
@@ -25,11 +23,6 @@ class Handler(NamedTuple):
     """Such as LOAD_ATTR, unique among the handlers. Opcodes that share their code are joined by
     "|". Where a family has several handlers, the lowest operand follows: BINARY_OP_MULTI+27."""
     opcodes: tuple[int, ...]
-
-
-def family_of(handler_name: str) -> str:
-    """The name that the handler would have if it served the whole of its family."""
-    return re.sub(r"\+\d+", "", handler_name)
 
 
 def opcode_handlers(elf: ElfFile, pointers: Pointers | None = None) -> list[Handler]:
@@ -59,28 +52,15 @@ def _named_tables(elf: ElfFile) -> Iterator[tuple[int, int]]:
 
 
 def _tables_by_shape(targets: dict[int, int]) -> Iterator[tuple[int, int]]:
-    """For stripped files: the families make runs of equal entries, of known lengths.
-
-    The two families of locals may instead have a handler for each opcode.
-    """
-    first = FAMILIES["LOAD_CONST_SMALL_INT_MULTI"].start
+    """For stripped files: the families make runs of equal entries, of known lengths."""
+    first = FAMILIES["LOAD_FAST_MULTI"].start
     for stride in _POINTER_SIZES:
         for place, target in targets.items():
             if targets.get(place + stride) == target != targets.get(place - stride, target):
                 start = place - first * stride
-                if _has_families(targets, start, stride):
+                runs = [{targets.get(start + o * stride) for o in f} for f in FAMILIES.values()]
+                if all(len(run) == 1 for run in runs) and len(set().union(*runs)) == len(runs):
                     yield start, stride
-
-
-def _has_families(targets: dict[int, int], start: int, stride: int) -> bool:
-    seen: set[int | None] = set()
-    for name, opcodes in FAMILIES.items():
-        handlers = {targets.get(start + opcode * stride) for opcode in opcodes}
-        is_split = name in _FAMILIES_OF_LOCALS and len(handlers) == len(opcodes)
-        if handlers & seen or not (len(handlers) == 1 or is_split):
-            return False
-        seen |= handlers
-    return True
 
 
 def _handlers(table: list[int]) -> list[Handler]:
