@@ -65,6 +65,8 @@ def test_the_whole_output(tmp_path):
         "\ufeff" + CLEAN.replace("\n", "\r\n\r\n"),
         CLEAN.replace("\n", "\r"),
         CLEAN.encode("utf-16"),
+        CLEAN.encode("utf-32"),
+        f"R\xe9sultats\n{CLEAN}".replace("1500.5", "1\u2019500.5").encode("cp1252"),
         CLEAN.replace("sort", "\x1b[1msort\x1b[0m").replace("time (ms)", "Time (M S)"),
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " | "),

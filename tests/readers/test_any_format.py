@@ -33,6 +33,7 @@ SAVED = {
     "cr": lambda data: data.replace(b"\n", b"\r"),
     "bom": lambda data: codecs.BOM_UTF8 + data,
     "utf-16": lambda data: data.decode().encode("utf-16"),
+    "utf-32": lambda data: data.decode().encode("utf-32"),
     "blank first line": lambda data: b"\n" + data,
     "double spaced": lambda data: data.replace(b"\n", b"\n\n"),
     "no final newline": bytes.rstrip,
@@ -41,6 +42,8 @@ SAVED = {
     "gzip": gzip.compress,
     "xz": lzma.compress,
     "bzip2": bz2.compress,
+    "bzip2 -1": lambda data: bz2.compress(data, 1),
+    "utf-16 in gzip": lambda data: gzip.compress(data.decode().encode("utf-16")),
 }
 
 
@@ -73,10 +76,17 @@ def test_gzip_on_standard_input_is_detected(recordings, board, kind):
     assert {stack.removeprefix("app;"): n for stack, n in stacks.items()} == STACKS
 
 
-def test_a_cut_archive_gives_what_it_holds():
-    folded = fold(gzip.compress(TEXTS["graph"].encode())[:-6])
+@pytest.mark.parametrize("way", ["gzip", "xz", "bzip2"])
+def test_a_cut_archive_gives_what_it_holds(way):
+    folded = fold(SAVED[way](TEXTS["graph"].encode())[:-6])
     assert folded.stacks == STACKS
     assert "the compressed file is cut off" in folded.warnings
+
+
+@pytest.mark.parametrize("way", ["plain", "bom", "xz"])
+def test_names_keep_their_bytes_whatever_the_extension_claims(tmp_path, way):
+    (tmp_path / "file.gz").write_bytes(SAVED[way](b"\xe9t\xe9;f 1\n"))
+    assert read_profile(tmp_path / "file.gz").stacks == {"\udce9t\udce9;f": 1}
 
 
 @pytest.mark.parametrize(

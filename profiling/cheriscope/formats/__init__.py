@@ -55,7 +55,6 @@ FORMATS = (*_RECORDINGS, _FOLDED)
 _NOT_PROFILES = {
     rb"\APERFILE2": "this is perf's binary file; give the output of `perf script` instead",
     rb"\A\x7fELF": "this is an ELF file, not a recording",
-    rb"\A\x28\xb5\x2f\xfd": "this is compressed with zstd; pipe it through `zstd -dc`",
     rb"\A\xee\x03\x00": "this hwpmc log is big-endian, which is not supported",
     rb"(?m)^#\s++(?:p|s/\d+)/": "these are pmcstat's totals, without stacks; sample with -P or -S",
     rb"\d real\s+[\d.,]+ user": "this is the output of `time`, which has no stacks",

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from cheriscope.errors import InputError
 from cheriscope.formats.quantities import is_missing, looks_numeric, split_unit, unit_of
-from cheriscope.formats.source import open_source
+from cheriscope.formats.source import decode_document, open_source
 
 LARGEST_BYTES = 16 << 20
 
@@ -57,10 +57,7 @@ def _decoded(name: str, data: bytes) -> str:
         raise InputError(f"{name}: larger than the limit of {LARGEST_BYTES >> 20} MiB")
     if b"\0" in data:
         raise InputError(f"{name}: not a text file; save a spreadsheet as CSV first")
-    try:
-        text = data.decode()
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", "replace")
+    text = decode_document(data)
     return unicodedata.normalize("NFKC", _COLOUR_CODE.sub("", text)).translate(_INVISIBLE)
 
 

@@ -1,16 +1,16 @@
 """Opens a recording as a stream of bytes, however it was compressed or saved."""
 
 import codecs
-import importlib
 import io
+import re
 import sys
-import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from cheriscope.errors import InputError
 
@@ -19,14 +19,9 @@ HEAD_BYTES = 1 << 16
 BLOCK_BYTES = 1 << 18  # Stays in the cache between reading and splitting.
 MAX_LINE_BYTES = 1 << 26
 
-_DECOMPRESSORS = {b"\x1f\x8b": "gzip", b"\xfd7zXZ\x00": "lzma", b"BZh91AY&SY": "bz2"}
-# UTF-32 comes first, as its little-endian mark starts with UTF-16's.
-_WIDE_ENCODINGS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+# A file that starts like this is neither compressed nor marked with an encoding. It skips the
+# libraries, which would take longer to import than a small file takes to read.
+_PLAIN_START = re.compile(rb"(?!BZh\d)[\0-\x7f]{3}|[\0-\x7f]*\Z")
 
 
 @dataclass
@@ -41,6 +36,15 @@ class Source:
 
 def decode(raw: bytes) -> str:
     return raw.decode("utf-8", "surrogateescape")
+
+
+def decode_document(raw: bytes) -> str:
+    """Decode a whole file that a person saved, in UTF-8 or a Western code page."""
+    if raw.isascii():  # Saves the import.
+        return raw.decode()
+    from bs4.dammit import UnicodeDammit
+
+    return UnicodeDammit(raw, ["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
 
 
 class _Blocks(io.RawIOBase):
@@ -65,8 +69,8 @@ def _joined(blocks: Iterator[bytes]) -> BinaryIO:
     return cast(BinaryIO, io.BufferedReader(_Blocks(blocks), HEAD_BYTES))
 
 
-def blocks_of(stream: BinaryIO, size: int = BLOCK_BYTES) -> Iterator[bytes]:
-    return iter(partial(stream.read, size), b"")
+def blocks_of(stream: BinaryIO) -> Iterator[bytes]:
+    return iter(partial(stream.read, BLOCK_BYTES), b"")
 
 
 def _peek(stream: BinaryIO) -> tuple[bytes, BinaryIO]:
@@ -75,44 +79,48 @@ def _peek(stream: BinaryIO) -> tuple[bytes, BinaryIO]:
     if stream.seekable():
         stream.seek(-len(head), io.SEEK_CUR)
         return head, stream
-
-    def replayed() -> Iterator[bytes]:
-        yield head
-        yield from blocks_of(stream)
-
-    return head, _joined(replayed())
+    return head, _joined(chain([head], blocks_of(stream)))
 
 
-def _decompressed(stream: BinaryIO, module: str, name: str, warnings: list[str]) -> Iterator[bytes]:
-    library = importlib.import_module(module)
-    damage = getattr(library, "LZMAError", zlib.error)
-    try:
-        with library.open(stream) as inner:
+def _decompressed(stream: BinaryIO, name: str, warnings: list[str]) -> BinaryIO:
+    import gzip
+
+    from xopen import xopen
+
+    inner: Any = xopen(stream, "rb", threads=0)
+    if isinstance(inner, gzip.GzipFile):  # xopen's own reader loses the last block of a cut file.
+        inner = gzip.open(stream)  # noqa: SIM115
+
+    def blocks() -> Iterator[bytes]:
+        try:
             # read1, because read would lose what it had gathered when the data ends early.
             yield from iter(partial(inner.read1, BLOCK_BYTES), b"")
-    except EOFError:
-        warnings.append(f"{name}: the compressed file is cut off; reading what it holds")
-    except (OSError, damage) as error:
-        raise InputError(f"{name}: the compressed data is damaged: {error}") from error
+        except EOFError:
+            warnings.append(f"{name}: the compressed file is cut off; reading what it holds")
+        except Exception as error:  # Each decompressor has its own type of error.
+            raise InputError(f"{name}: the compressed data is damaged: {error}") from error
+
+    return stream if inner is stream else _joined(blocks())
 
 
-def _as_utf8(stream: BinaryIO, encoding: str) -> Iterator[bytes]:
-    return (text.encode() for text in codecs.iterdecode(blocks_of(stream), encoding, "replace"))
+def _as_utf8(stream: BinaryIO, head: bytes) -> BinaryIO:
+    """Skip any byte order mark, and convert UTF-16 or UTF-32. Other bytes pass unchanged."""
+    from bs4.dammit import EncodingDetector
+
+    unmarked, encoding = EncodingDetector.strip_byte_order_mark(head)
+    stream.read(len(head) - len(unmarked))
+    if encoding is None or encoding == "utf-8":
+        return stream
+    return _joined(map(str.encode, codecs.iterdecode(blocks_of(stream), encoding, "replace")))
 
 
 def _unwrapped(stream: BinaryIO, name: str) -> Source:
     warnings: list[str] = []
     head, stream = _peek(stream)
-    for magic, module in _DECOMPRESSORS.items():
-        if head.startswith(magic):
-            head, stream = _peek(_joined(_decompressed(stream, module, name, warnings)))
-            break
-    for mark, encoding in _WIDE_ENCODINGS.items():
-        if head.startswith(mark):
-            head, stream = _peek(_joined(_as_utf8(stream, encoding)))
-            break
-    if head.startswith(codecs.BOM_UTF8):
-        head = head[len(stream.read(len(codecs.BOM_UTF8))) :]
+    if not _PLAIN_START.match(head):
+        head, stream = _peek(_decompressed(stream, name, warnings))
+    if not _PLAIN_START.match(head):
+        head, stream = _peek(_as_utf8(stream, head))
     if b"\r" in head and b"\n" not in head and b"\0" not in head:
         head, stream = _peek(_joined(block.replace(b"\r", b"\n") for block in blocks_of(stream)))
     return Source(name, stream, head, warnings)
@@ -122,14 +130,15 @@ def _unwrapped(stream: BinaryIO, name: str) -> Source:
 def open_source(path: Path | str) -> Iterator[Source]:
     """Open a file, or standard input for the string "-"."""
     name = "standard input" if path == STANDARD_INPUT else str(path)
-    with ExitStack() as stack:
-        try:
-            if path == STANDARD_INPUT:
-                yield _unwrapped(sys.stdin.buffer, name)
-            else:
-                yield _unwrapped(stack.enter_context(Path(path).open("rb")), name)
-        except OSError as error:
-            raise InputError(f"{error.filename or name}: cannot read: {error.strerror}") from error
+    try:
+        if path == STANDARD_INPUT:
+            yield _unwrapped(sys.stdin.buffer, name)
+        else:
+            with io.FileIO(str(Path(path))) as file:
+                file.name = ""  # Or xopen would trust the extension over the content.
+                yield _unwrapped(io.BufferedReader(file), name)
+    except OSError as error:
+        raise InputError(f"{error.filename or name}: cannot read: {error.strerror}") from error
 
 
 def line_blocks(source: Source) -> Iterator[bytes]:
