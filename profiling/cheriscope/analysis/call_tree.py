@@ -19,11 +19,11 @@ BEFORE, AFTER, MOVED = range(3)
 
 
 @dataclass(slots=True)
-class Frame:
+class TreeFrame:
     name: str
     total: Costs
     own: Costs
-    children: list["Frame"]
+    children: list["TreeFrame"]
     """In order of name, with any pool last."""
     is_pool: bool = False
     """It stands for frames that were left out, and holds their cost as its own."""
@@ -31,7 +31,7 @@ class Frame:
 
 @dataclass(frozen=True)
 class CallTree:
-    root: Frame
+    root: TreeFrame
     whole: bool
     """Whether no frame was left out."""
 
@@ -45,7 +45,7 @@ def build_tree(
         sums.append(list(accumulate(map(abs, map(sub, *table.columns)), initial=0)))
     zero = (0,) * len(sums)
     floors = [(column, max(min_share * column[-1], 1)) for column in sums]
-    root = Frame(ROOT, tuple(column[-1] for column in sums), zero, [])
+    root = TreeFrame(ROOT, tuple(column[-1] for column in sums), zero, [])
     whole, frames = True, 0
     pending = [(root, 0, len(stacks), 0, 0)] if any(root.total) else []
     while pending:
@@ -55,7 +55,7 @@ def build_tree(
             call = stacks[first][offset : stacks[first].find(SEPARATOR, offset) + 1]
             if not (call and stacks[last - 1].startswith(call, offset)):
                 break
-            callee = Frame(call[:-1], parent.total, zero, [])
+            callee = TreeFrame(call[:-1], parent.total, zero, [])
             parent.children.append(callee)
             parent, offset, depth, frames = callee, offset + len(call), depth + 1, frames + 1
         if depth == max_depth or (max_frames is not None and frames > max_frames):
@@ -74,7 +74,7 @@ def build_tree(
             if own_end:
                 own = tuple([column[own_end] - column[own_start] for column in sums])
                 total = tuple(map(add, total, own))
-            frame = Frame(name, total, own, [])
+            frame = TreeFrame(name, total, own, [])
             parent.children.append(frame)
             if end > start:
                 pending.append((frame, start, end, offset + len(name) + 1, depth + 1))
@@ -107,9 +107,9 @@ def _callees(
     return sorted(found.items())
 
 
-def _pool_the_rest(parent: Frame, name: str) -> bool:
+def _pool_the_rest(parent: TreeFrame, name: str) -> bool:
     kept = map(sum, zip(parent.own, *(child.total for child in parent.children), strict=True))
     rest = tuple(map(sub, parent.total, kept))
     if any(rest):
-        parent.children.append(Frame(name, rest, rest, [], is_pool=True))
+        parent.children.append(TreeFrame(name, rest, rest, [], is_pool=True))
     return any(rest)

@@ -23,7 +23,7 @@ _WEIGHTED_SMALLEST_PERIOD = 1000
 
 
 @dataclass(frozen=True)
-class Change:
+class CostChange:
     before: Count
     after: Count
     difference: Count
@@ -38,11 +38,11 @@ class Change:
 @dataclass(frozen=True)
 class FunctionChange:
     name: str
-    own: Change
+    own: CostChange
     """Self cost."""
-    total: Change
+    total: CostChange
 
-    def on(self, basis: Basis) -> Change:
+    def on(self, basis: Basis) -> CostChange:
         return self.own if basis == "self" else self.total
 
 
@@ -71,7 +71,7 @@ class Comparison:
         return _both(self.before.event, self.after.event)
 
     @cached_property
-    def total(self) -> Change:
+    def total(self) -> CostChange:
         return self.change(*self.table.totals, noise=self._noise_among(1))
 
     @cached_property
@@ -101,12 +101,12 @@ class Comparison:
 
         return sorted(self.functions, key=rank)
 
-    def change(self, *units: int, noise: NoiseTest | None) -> Change:
+    def change(self, *units: int, noise: NoiseTest | None) -> CostChange:
         """From costs before and after in the table's units."""
         old, new = units[:2]
         before, after = self.table.cost(old), self.table.cost(new)
         significant = old != new and (noise is None or noise.exceeded_by(before, after))
-        return Change(before, after, self.table.cost(new - old), significant)
+        return CostChange(before, after, self.table.cost(new - old), significant)
 
     def as_profiles(self) -> tuple[Profile, Profile]:
         """Both sides as they were compared: scaled, and with clones matched."""

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cheriscope.codegen.isa import decode
-from cheriscope.codegen.isa.instruction import WORD_BYTES, Flow, Instruction, Op
-from cheriscope.codegen.unwind import Frame
+from cheriscope.codegen.isa.instruction import WORD_BYTES, ArmInstruction, Flow, Op
+from cheriscope.codegen.unwind import UnwindEntry
 from cheriscope.symbols.elf import ElfFile
 from cheriscope.symbols.handlers import Handler
 
 Words = NDArray[np.uint32]
 Addresses = NDArray[np.uint64]
-Placed = tuple[int, Instruction]
+Placed = tuple[int, ArmInstruction]
 
 LOOK_AHEAD = 24
 """How many instructions apart the parts of an idiom may stand."""
@@ -31,7 +31,7 @@ _DIRECT_BRANCHES = (
 )
 
 
-class Run(NamedTuple):
+class CodeRun(NamedTuple):
     """Instructions at consecutive addresses."""
 
     start: int
@@ -48,14 +48,14 @@ class Run(NamedTuple):
 class Code:
     """Where there is no code, the word is zero, which decodes as unknown."""
 
-    def __init__(self, runs: list[Run], *, c64: bool) -> None:
+    def __init__(self, runs: list[CodeRun], *, c64: bool) -> None:
         self.runs = sorted((run for run in runs if len(run.words)), key=lambda run: run.start)
         self.c64 = c64
         self._starts = [run.start for run in self.runs]
         self._ends = [run.end for run in self.runs]
 
     def copy(self) -> "Code":
-        return Code([Run(run.start, run.words.copy()) for run in self.runs], c64=self.c64)
+        return Code([CodeRun(run.start, run.words.copy()) for run in self.runs], c64=self.c64)
 
     def __len__(self) -> int:
         return sum(len(run.words) for run in self.runs)
@@ -64,7 +64,7 @@ class Code:
         index = bisect_right(self._starts, address) - 1
         return index >= 0 and address < self._ends[index] and not address % WORD_BYTES
 
-    def __getitem__(self, address: int) -> Instruction:
+    def __getitem__(self, address: int) -> ArmInstruction:
         index = bisect_right(self._starts, address) - 1
         if index < 0 or address >= self._ends[index]:
             return decode(0)
@@ -125,7 +125,7 @@ class Routine(NamedTuple):
     name: str
     is_exact: bool
     """False for a stretch between known functions, which may hold several, or part of one."""
-    frame: Frame | None = None
+    frame: UnwindEntry | None = None
 
     def holds(self, address: int) -> bool:
         return self.start <= address < self.end

@@ -8,7 +8,7 @@ from pathlib import PurePath
 
 from cheriscope.codegen.code import Program
 from cheriscope.codegen.ownership import handlers_by_address, owner_name
-from cheriscope.codegen.planner import Outcome, Plan, plan_patch
+from cheriscope.codegen.planner import PatchPlan, SiteOutcome, plan_patch
 from cheriscope.model.profile import Count, Profile, frame_name
 from cheriscope.symbols.tools import demangle
 
@@ -16,8 +16,8 @@ _UNRESOLVED_FRAME = re.compile(r"(.*)\+0x[0-9a-f]+")
 
 
 @dataclass(frozen=True)
-class Finding:
-    outcome: Outcome
+class SiteFinding:
+    outcome: SiteOutcome
     function: str
     handlers: list[str]
     cost: Count | None
@@ -60,8 +60,8 @@ class Totals:
 @dataclass(frozen=True)
 class Analysis:
     program: Program
-    plan: Plan
-    findings: list[Finding]
+    plan: PatchPlan
+    findings: list[SiteFinding]
     """Dearest first; without a profile, the most wasteful."""
     owners: dict[int, list[str]]
     """The opcode handlers that reach each instruction of the interpreter's loop."""
@@ -80,7 +80,7 @@ def analyse(program: Program, profile: Profile | None = None, image: str | None 
         addresses = outcome.site.addresses
         cost = sum(costs.get(address, 0) for address in addresses) if profile else None
         function = plan.flow.routine_at(addresses[0]).name
-        findings.append(Finding(outcome, function, owners.get(addresses[-1], []), cost))
+        findings.append(SiteFinding(outcome, function, owners.get(addresses[-1], []), cost))
     findings.sort(key=lambda finding: (-(finding.cost or 0), -finding.outcome.site.waste))
     return Analysis(program, plan, findings, owners, profile, costs)
 
@@ -111,7 +111,7 @@ def unnamed_images(profile: Profile) -> Counter[str]:
     return Counter(frame[1] for frame in frames if frame)
 
 
-def total(findings: Iterable[Finding]) -> Totals:
+def total(findings: Iterable[SiteFinding]) -> Totals:
     chosen = list(findings)
     outcomes = [finding.outcome for finding in chosen]
     return Totals(
@@ -126,7 +126,9 @@ def total(findings: Iterable[Finding]) -> Totals:
     )
 
 
-def ranked(findings: Iterable[Finding], key: Callable[[Finding], str | None]) -> dict[str, Totals]:
+def ranked(
+    findings: Iterable[SiteFinding], key: Callable[[SiteFinding], str | None]
+) -> dict[str, Totals]:
     """Totals by `key`, dearest first. Findings without a key are left out."""
     groups = defaultdict(list)
     for finding in findings:

@@ -13,8 +13,8 @@ from cheriscope.codegen.isa.instruction import (
     STACK_POINTER,
     UNCONDITIONAL,
     WORD_BYTES,
+    ArmInstruction,
     Flow,
-    Instruction,
     Op,
 )
 from cheriscope.codegen.jumps import Jump, resolve_jumps
@@ -104,7 +104,7 @@ class ControlFlow(Graph):
         return address in self._tail_calls[routine.start]
 
     def _reached_without(
-        self, routine: Routine, register: int, is_wanted: Callable[[Instruction], bool]
+        self, routine: Routine, register: int, is_wanted: Callable[[ArmInstruction], bool]
     ) -> set[int]:
         """Where the last change to `register` may have been other than a wanted one."""
         pending = list(self.outside_entries(routine))
@@ -143,7 +143,7 @@ class ControlFlow(Graph):
         return takewhile(lambda address: address not in self.sources, rest)
 
 
-def _lowers_stack(instruction: Instruction) -> bool:
+def _lowers_stack(instruction: ArmInstruction) -> bool:
     if instruction.op in (Op.CAP_ADD_IMMEDIATE, Op.ADD_IMMEDIATE):
         return instruction.n == STACK_POINTER and instruction.immediate < 0
     return bool(instruction.access and (instruction.access.write_back or 0) < 0)

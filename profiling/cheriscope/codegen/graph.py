@@ -15,8 +15,8 @@ from cheriscope.codegen.isa.instruction import (
     PAGE_BYTES,
     UNCONDITIONAL,
     WORD_BYTES,
+    ArmInstruction,
     Flow,
-    Instruction,
     Op,
 )
 
@@ -170,7 +170,7 @@ def _near_code(code: Code) -> Iterator[int]:
             yield run.start + WORD_BYTES * index
 
 
-def may_change(instruction: Instruction, register: int) -> bool:
+def may_change(instruction: ArmInstruction, register: int) -> bool:
     if instruction.flow in CALLS:
         return register < _FIRST_CALLEE_SAVED or register == LINK_REGISTER
     return instruction.flow is Flow.UNKNOWN or bool(instruction.writes >> register & 1)

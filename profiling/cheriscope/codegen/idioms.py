@@ -8,9 +8,9 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
-from cheriscope.codegen.code import Code, Placed, Run, Words
+from cheriscope.codegen.code import Code, CodeRun, Placed, Words
 from cheriscope.codegen.isa.capability import extension_of
-from cheriscope.codegen.isa.instruction import CAPABILITY_BYTES, Flow, Instruction, Op
+from cheriscope.codegen.isa.instruction import CAPABILITY_BYTES, ArmInstruction, Flow, Op
 
 _LOW_BITS = 0xFF
 _FROM_NULL = (Op.CAP_ADD_IMMEDIATE, Op.CAP_ADD_REGISTER, Op.CAP_SET_VALUE)
@@ -28,7 +28,7 @@ class Idiom(Enum):
 
 
 @dataclass(frozen=True)
-class Site:
+class IdiomSite:
     idiom: Idiom
     addresses: tuple[int, ...]
     """Of the idiom's own instructions, in order. Others may stand between them."""
@@ -41,7 +41,7 @@ def candidates(code: Code) -> list[int]:
     return sorted(address for run in code.runs for address in run.addresses(_sieve(run)))
 
 
-def site_at(code: Code, address: int) -> Site | None:
+def site_at(code: Code, address: int) -> IdiomSite | None:
     instruction = code[address]
     if instruction.op is Op.CONSTANT and not instruction.immediate:
         return _built_from_null(code, address)
@@ -50,7 +50,7 @@ def site_at(code: Code, address: int) -> Site | None:
     return _unpaired(code, address) if _is_single_transfer(instruction) else None
 
 
-def _sieve(run: Run) -> NDArray[np.bool_]:
+def _sieve(run: CodeRun) -> NDArray[np.bool_]:
     words = run.words
 
     def are(*forms: tuple[int, int]) -> NDArray[np.bool_]:
@@ -90,7 +90,7 @@ def _uses(code: Code, address: int) -> Iterator[Placed]:
             return
 
 
-def _built_from_null(code: Code, address: int) -> Site | None:
+def _built_from_null(code: Code, address: int) -> IdiomSite | None:
     null = code[address].d
     steps = [
         (later, step)
@@ -106,27 +106,31 @@ def _built_from_null(code: Code, address: int) -> Site | None:
     last_address, last = steps[-1]
     if last.op is not Op.CAP_ADD_IMMEDIATE:
         is_copy = last.op is Op.CAP_SET_VALUE or (extension_of(last)[0], last.immediate) == (64, 0)
-        return Site(Idiom.CAST, addresses, 2 if is_copy and last.m != 31 else 1)
+        return IdiomSite(Idiom.CAST, addresses, 2 if is_copy and last.m != 31 else 1)
     for later, use in islice(_uses(code, last_address), 1):
         if use.op is Op.COMPARE_REGISTERS and use.n != use.m and 31 not in (use.n, use.m):
-            return Site(Idiom.COMPARE, (*addresses, later), 2)
-    return Site(Idiom.CONSTANT, addresses, 1)
+            return IdiomSite(Idiom.COMPARE, (*addresses, later), 2)
+    return IdiomSite(Idiom.CONSTANT, addresses, 1)
 
 
-def _through_set_value(code: Code, address: int) -> Site | None:
+def _through_set_value(code: Code, address: int) -> IdiomSite | None:
     step = code[address]
     if 31 in (step.d, step.n, step.m) or not (written := code.last_write(address, step.m)):
         return None
     first, logical = written
     mask = logical.immediate
     if logical.op is Op.ORR_IMMEDIATE and mask <= _LOW_BITS:
-        return Site(Idiom.TAG, (first, address), 1) if _is_own_value(code, first, address) else None
+        return (
+            IdiomSite(Idiom.TAG, (first, address), 1)
+            if _is_own_value(code, first, address)
+            else None
+        )
     is_one_bit = mask.bit_count() == 1
     if logical.op is Op.AND_IMMEDIATE and logical.n != 31 and (is_one_bit or mask <= _LOW_BITS):
         for later, test in islice(_uses(code, address), 1):
             if test.op in _TESTS:
                 waste = 2 if is_one_bit and test.op is Op.BRANCH_ON_ZERO else 1
-                return Site(Idiom.BIT_TEST, (first, address, later), waste)
+                return IdiomSite(Idiom.BIT_TEST, (first, address, later), waste)
     return None
 
 
@@ -142,7 +146,7 @@ def _is_own_value(code: Code, logical: int, set_value: int) -> bool:
     return not any(instruction.writes >> capability & 1 for instruction in steps)
 
 
-def _is_single_transfer(instruction: Instruction) -> bool:
+def _is_single_transfer(instruction: ArmInstruction) -> bool:
     access = instruction.access
     if not access or not access.is_capability or access.is_pair:
         return False
@@ -150,18 +154,20 @@ def _is_single_transfer(instruction: Instruction) -> bool:
     return access.offset is not None and access.write_back is None and not is_discarded
 
 
-def _unpaired(code: Code, address: int) -> Site | None:
+def _unpaired(code: Code, address: int) -> IdiomSite | None:
     """Not where one access depends on the other, or a store between may reach the same memory."""
     first = code[address]
     assert first.access is not None
     is_load, base = first.access.is_load, first.n
     if first.writes >> base & 1:
         return None
-    passed: list[Instruction] = []
+    passed: list[ArmInstruction] = []
     for later, second in code.after(address):
         if _is_single_transfer(second) and _are_neighbours(first, second):
             if all(is_apart(other, first) and is_apart(other, second) for other in passed):
-                return Site(Idiom.LOAD_PAIR if is_load else Idiom.STORE_PAIR, (address, later), 1)
+                return IdiomSite(
+                    Idiom.LOAD_PAIR if is_load else Idiom.STORE_PAIR, (address, later), 1
+                )
             return None
         if second.writes >> base & 1 or second.op is Op.ORDERED:
             return None
@@ -170,20 +176,20 @@ def _unpaired(code: Code, address: int) -> Site | None:
     return None
 
 
-def offset_of(transfer: Instruction) -> int:
+def offset_of(transfer: ArmInstruction) -> int:
     assert transfer.access is not None
     assert transfer.access.offset is not None
     return transfer.access.offset
 
 
-def _are_neighbours(first: Instruction, second: Instruction) -> bool:
+def _are_neighbours(first: ArmInstruction, second: ArmInstruction) -> bool:
     assert first.access is not None
     assert second.access is not None
     is_alike = first.n == second.n and first.access.is_load == second.access.is_load
     return is_alike and abs(offset_of(first) - offset_of(second)) == CAPABILITY_BYTES
 
 
-def is_apart(other: Instruction, transfer: Instruction) -> bool:
+def is_apart(other: ArmInstruction, transfer: ArmInstruction) -> bool:
     """Whether two accesses certainly touch different bytes, their base being unchanged."""
     if not other.access or other.access.offset is None or other.n != transfer.n:
         return False

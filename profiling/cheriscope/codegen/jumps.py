@@ -14,8 +14,8 @@ from cheriscope.codegen.isa.instruction import (
     CALLS,
     FLAGS,
     WORD_BYTES,
+    ArmInstruction,
     Flow,
-    Instruction,
     Op,
     signed,
 )
@@ -54,7 +54,7 @@ def resolve_jumps(graph: Graph, routine: Routine, addresses: list[int]) -> dict[
         solver.is_final |= not grew
 
 
-def _copied_from(instruction: Instruction) -> tuple[int, ...]:
+def _copied_from(instruction: ArmInstruction) -> tuple[int, ...]:
     """The registers whose address an instruction may pass on, give or take the C64 bit."""
     op, immediate = instruction.op, instruction.immediate
     if op in (Op.CAP_MOVE, Op.CAP_GET_VALUE, Op.CAP_SAME_ADDRESS):
@@ -139,7 +139,9 @@ class _Solver:
             for load in loads:
                 self._widen_by_entries(jump, addition, base & ~1, load)
 
-    def _widen_by_entries(self, jump: Jump, addition: Instruction, base: int, address: int) -> None:
+    def _widen_by_entries(
+        self, jump: Jump, addition: ArmInstruction, base: int, address: int
+    ) -> None:
         load = self.code[address]
         access = load.access
         if not access or access.offset is not None or load.immediate != access.size:

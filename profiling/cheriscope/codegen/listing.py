@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cheriscope.codegen.code import Code, Program, Routine, Run, cover
+from cheriscope.codegen.code import Code, CodeRun, Program, Routine, cover
 from cheriscope.codegen.isa import capability
 from cheriscope.codegen.isa.instruction import WORD_BYTES
 from cheriscope.errors import InputError
@@ -67,11 +67,11 @@ def _parse(name: str, lines: Iterable[str]) -> _Listing:
     return listing
 
 
-def _runs(words: dict[int, int]) -> Iterator[Run]:
+def _runs(words: dict[int, int]) -> Iterator[CodeRun]:
     numbered = enumerate(sorted(words))
     for _, run in groupby(numbered, lambda pair: pair[1] - WORD_BYTES * pair[0]):
         addresses = [address for _, address in run]
-        yield Run(addresses[0], np.array([words[address] for address in addresses], np.uint32))
+        yield CodeRun(addresses[0], np.array([words[address] for address in addresses], np.uint32))
 
 
 def _trusted_texts(listing: _Listing) -> dict[int, str]:

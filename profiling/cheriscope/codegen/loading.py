@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from cheriscope.codegen import listing
-from cheriscope.codegen.code import Code, Program, Routine, Run, cover, unnamed
+from cheriscope.codegen.code import Code, CodeRun, Program, Routine, cover, unnamed
 from cheriscope.codegen.isa.instruction import CAPABILITY_BYTES, WORD_BYTES
-from cheriscope.codegen.unwind import Frame, UnreadableFrames, read_frames
+from cheriscope.codegen.unwind import UnreadableFrames, UnwindEntry, read_frames
 from cheriscope.errors import InputError
 from cheriscope.symbols.elf import (
     A64_CODE,
@@ -133,13 +133,13 @@ def _why_unpatchable(elf: ElfFile) -> str | None:
     return None
 
 
-def _frames(elf: ElfFile) -> Iterator[Frame]:
+def _frames(elf: ElfFile) -> Iterator[UnwindEntry]:
     for section in elf.sections:
         if section.name == ".eh_frame" and elf.kind != "ET_REL":
             yield from read_frames(elf.contents(section), section.start)
 
 
-def _runs(elf: ElfFile) -> Iterator[Run]:
+def _runs(elf: ElfFile) -> Iterator[CodeRun]:
     """The executable sections, less what mapping symbols mark as data."""
     pieces = [
         (section.start, section.size, section.offset)
@@ -163,4 +163,4 @@ def _runs(elf: ElfFile) -> Iterator[Run]:
         for first, end in zip(edges[::2], [*edges[1::2], reached], strict=False):
             first += -first % WORD_BYTES
             data = elf.data[offset + first - start : offset + end - start]
-            yield Run(first, np.frombuffer(data, "<u4", len(data) // WORD_BYTES))
+            yield CodeRun(first, np.frombuffer(data, "<u4", len(data) // WORD_BYTES))

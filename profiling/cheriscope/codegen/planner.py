@@ -10,7 +10,7 @@ from itertools import zip_longest
 
 from cheriscope.codegen.code import Code, Program
 from cheriscope.codegen.flow import ControlFlow
-from cheriscope.codegen.idioms import Site, candidates, site_at
+from cheriscope.codegen.idioms import IdiomSite, candidates, site_at
 from cheriscope.codegen.isa import encode
 from cheriscope.codegen.isa.instruction import UNCONDITIONAL, WORD_BYTES, Flow, Op
 from cheriscope.codegen.liveness import Liveness
@@ -19,8 +19,8 @@ from cheriscope.codegen.rewrites import PROPOSALS
 
 
 @dataclass
-class Outcome:
-    site: Site
+class SiteOutcome:
+    site: IdiomSite
     words: dict[int, int] = field(default_factory=dict)
     """The new words, at the addresses of those that they replace. Empty if the site was left."""
     removed: int = 0
@@ -38,18 +38,18 @@ class Outcome:
 
 
 @dataclass
-class Plan:
-    outcomes: list[Outcome]
+class PatchPlan:
+    outcomes: list[SiteOutcome]
     """In order of address."""
     patched: Code
     flow: ControlFlow
     """Of the code before it was patched."""
 
 
-def plan_patch(program: Program) -> Plan:
+def plan_patch(program: Program) -> PatchPlan:
     code = program.code.copy()
     flow = first_flow = ControlFlow(program, code)
-    done: list[Outcome] = []
+    done: list[SiteOutcome] = []
     while True:
         sites = (site_at(code, address) for address in candidates(code))
         outcomes = [_attempt(flow, site) for site in sites if site]
@@ -60,15 +60,15 @@ def plan_patch(program: Program) -> Plan:
     _close_gaps(flow, done)
     first_flow.code = program.code
     everything = sorted(done + _distinct(outcomes), key=lambda outcome: outcome.site.addresses)
-    return Plan(everything, code, first_flow)
+    return PatchPlan(everything, code, first_flow)
 
 
-def _attempt(flow: ControlFlow, site: Site) -> Outcome:
+def _attempt(flow: ControlFlow, site: IdiomSite) -> SiteOutcome:
     """Applies the first proposal that is proven."""
     try:
         check_span(flow, site.addresses[0], site.addresses[-1])
     except Declined as declined:
-        return Outcome(site, reason=str(declined))
+        return SiteOutcome(site, reason=str(declined))
     reasons = []
     for propose in PROPOSALS[site.idiom]:
         try:
@@ -78,16 +78,16 @@ def _attempt(flow: ControlFlow, site: Site) -> Outcome:
         except Declined as declined:
             reasons.append(str(declined))
             continue
-        outcome = Outcome(site, {address: new.word for address, new in sorted(rewrite.items())})
+        outcome = SiteOutcome(site, {address: new.word for address, new in sorted(rewrite.items())})
         for address, word in outcome.words.items():
             flow.code[address] = word
         if len(outcome.gaps) < site.waste:
             outcome.reason = reasons[0] if reasons else "one MOV remains"
         return outcome
-    return Outcome(site, reason=reasons[-1])
+    return SiteOutcome(site, reason=reasons[-1])
 
 
-def _distinct(left: list[Outcome]) -> list[Outcome]:
+def _distinct(left: list[SiteOutcome]) -> list[SiteOutcome]:
     """A load or store can pair with only one neighbour, so its waste must count only once."""
     claimed: set[tuple[object, int]] = set()
     distinct = []
@@ -99,7 +99,7 @@ def _distinct(left: list[Outcome]) -> list[Outcome]:
     return distinct
 
 
-def _close_gaps(flow: ControlFlow, done: list[Outcome]) -> None:
+def _close_gaps(flow: ControlFlow, done: list[SiteOutcome]) -> None:
     owners = {gap: outcome for outcome in done for gap in outcome.gaps}
     code, reached = flow.code, 0
     for gap in sorted(owners):

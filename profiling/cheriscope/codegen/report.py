@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from cheriscope.codegen.findings import Analysis, Finding, Totals, ranked, total
+from cheriscope.codegen.findings import Analysis, SiteFinding, Totals, ranked, total
 from cheriscope.codegen.idioms import Idiom
 from cheriscope.codegen.isa import decode, encode
 from cheriscope.codegen.loading import abi_name
@@ -16,13 +16,13 @@ NOT_RUN_ON_HARDWARE = (
 )
 _COUNT, _ESTIMATE = "{:,}", "{:,.1f}"
 _WHOLE_LISTING_ROWS, _CONTEXT_ROWS = 60, 6
-_GROUPS: dict[str, Callable[[Finding], str | None]] = {
+_GROUPS: dict[str, Callable[[SiteFinding], str | None]] = {
     "function": lambda finding: finding.function,
     "handler": lambda finding: finding.handler,
 }
 
 
-def headline(analysis: Analysis, findings: Sequence[Finding]) -> str:
+def headline(analysis: Analysis, findings: Sequence[SiteFinding]) -> str:
     program, totals, profile = analysis.program, total(findings), analysis.profile
     text = (
         f"{abi_name(program.abi)}, {len(program.code):,} instructions."
@@ -69,7 +69,7 @@ def _totals_table(
     return Table(columns, rows, f"By {heading.lower()}", notes)
 
 
-def _by_idiom(findings: Sequence[Finding]) -> dict[str, Totals]:
+def _by_idiom(findings: Sequence[SiteFinding]) -> dict[str, Totals]:
     return {i.value: total(f for f in findings if f.idiom == i.value) for i in Idiom}
 
 
@@ -77,7 +77,7 @@ def _cut_note(shown: int, count: int) -> list[str]:
     return [f"The first {shown:,} of {count:,}."] if shown < count else []
 
 
-def idiom_table(analysis: Analysis, findings: Sequence[Finding]) -> Table:
+def idiom_table(analysis: Analysis, findings: Sequence[SiteFinding]) -> Table:
     totals = total(findings)
     note = (
         "Waste counts instructions. Removed ones no longer run once the file is patched. Of the"
@@ -86,7 +86,9 @@ def idiom_table(analysis: Analysis, findings: Sequence[Finding]) -> Table:
     return _totals_table(analysis, "Idiom", _by_idiom(findings) | {"all": totals}, [note])
 
 
-def group_tables(analysis: Analysis, findings: Sequence[Finding], top: int | None) -> list[Table]:
+def group_tables(
+    analysis: Analysis, findings: Sequence[SiteFinding], top: int | None
+) -> list[Table]:
     found = []
     for heading, key in _GROUPS.items():
         if groups := ranked(findings, key):
@@ -96,7 +98,7 @@ def group_tables(analysis: Analysis, findings: Sequence[Finding], top: int | Non
     return found
 
 
-def _place(finding: Finding) -> list[Value | Cell]:
+def _place(finding: SiteFinding) -> list[Value | Cell]:
     handler = f" {finding.handler}" if finding.handler else ""
     return [f"{finding.addresses[0]:#x}", finding.function + handler, finding.idiom]
 
@@ -104,13 +106,13 @@ def _place(finding: Finding) -> list[Value | Cell]:
 _PLACE_COLUMNS = (Column("Address"), Column("Where"), Column("Idiom"))
 
 
-def _effect(finding: Finding) -> str:
+def _effect(finding: SiteFinding) -> str:
     outcome = finding.outcome
     counts = ((outcome.removed, "removed"), (outcome.nops, "NOP"))
     return ", ".join(f"{count} {what}" for count, what in counts if count) or "left"
 
 
-def site_table(analysis: Analysis, findings: Sequence[Finding], top: int | None) -> Table:
+def site_table(analysis: Analysis, findings: Sequence[SiteFinding], top: int | None) -> Table:
     costs = _cost_columns(analysis)[:2]
     rows = [
         [
@@ -125,7 +127,7 @@ def site_table(analysis: Analysis, findings: Sequence[Finding], top: int | None)
     return Table(columns, rows, "Sites", _cut_note(len(rows), len(findings)))
 
 
-def reason_tables(findings: Sequence[Finding], *, with_shortfalls: bool) -> list[Table]:
+def reason_tables(findings: Sequence[SiteFinding], *, with_shortfalls: bool) -> list[Table]:
     """Every site that was left; and on request, those that still hold some of their waste."""
     columns = [*_PLACE_COLUMNS, Column("Patch"), Column("Reason")]
     kinds = {"Sites left as they were": False}
@@ -139,7 +141,7 @@ def reason_tables(findings: Sequence[Finding], *, with_shortfalls: bool) -> list
     return tables
 
 
-def dearest_parts(findings: Sequence[Finding], top: int | None) -> list[str]:
+def dearest_parts(findings: Sequence[SiteFinding], top: int | None) -> list[str]:
     """Handlers where there are any, since the interpreter's loop is too long to read as one."""
     return list(ranked(findings, lambda finding: finding.handler or finding.function))[:top]
 
@@ -155,7 +157,7 @@ def _near_sites(rows: list[Row], marks: dict[int, str]) -> Iterator[Row | None]:
             yield None
 
 
-def site_marks(findings: Sequence[Finding]) -> dict[int, str]:
+def site_marks(findings: Sequence[SiteFinding]) -> dict[int, str]:
     """The idiom's name, for each instruction of each site."""
     return {address: finding.idiom for finding in findings for address in finding.addresses}
 
@@ -189,7 +191,7 @@ def _totals_record(analysis: Analysis, totals: Totals) -> dict[str, Any]:
     return asdict(totals) | {"needs_compiler": totals.needs_compiler} | dict.fromkeys(unmeasured)
 
 
-def _site_record(analysis: Analysis, finding: Finding) -> dict[str, Any]:
+def _site_record(analysis: Analysis, finding: SiteFinding) -> dict[str, Any]:
     outcome, code = finding.outcome, analysis.program.code
     new = {address: word for address, word in outcome.words.items() if word != encode.NOP}
     kept = {a: code[a].word for a in finding.addresses if outcome.words and a not in outcome.words}
@@ -208,7 +210,7 @@ def _site_record(analysis: Analysis, finding: Finding) -> dict[str, Any]:
     }
 
 
-def record(analysis: Analysis, findings: Sequence[Finding]) -> dict[str, Any]:
+def record(analysis: Analysis, findings: Sequence[SiteFinding]) -> dict[str, Any]:
     """Instructions are in the built-in decoder's words, which are the same everywhere."""
 
     def rows(heading: str, groups: dict[str, Totals]) -> list[dict[str, Any]]:

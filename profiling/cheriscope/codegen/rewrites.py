@@ -6,7 +6,7 @@ A proposal checks what is particular to it. `proof` then checks what all must me
 from collections.abc import Callable
 
 from cheriscope.codegen.flow import ControlFlow
-from cheriscope.codegen.idioms import Idiom, Site, is_apart, offset_of
+from cheriscope.codegen.idioms import Idiom, IdiomSite, is_apart, offset_of
 from cheriscope.codegen.isa import encode
 from cheriscope.codegen.isa.capability import extension_of
 from cheriscope.codegen.isa.forms import D, M, N
@@ -14,14 +14,14 @@ from cheriscope.codegen.isa.instruction import (
     CAPABILITY_BYTES,
     ORDER_FLAGS,
     WORD_BYTES,
+    ArmInstruction,
     Flow,
-    Instruction,
     Op,
     registers_in,
 )
 from cheriscope.codegen.proof import DIFFERENT, Declined, Replacement, Rewrite
 
-Proposal = Callable[[ControlFlow, Site], Rewrite | None]
+Proposal = Callable[[ControlFlow, IdiomSite], Rewrite | None]
 """None where it does not apply; Declined where it does, but a condition fails."""
 
 _DROPPED = Replacement(encode.NOP)
@@ -73,11 +73,11 @@ def _from_null(flow: ControlFlow, null: int, *steps: int) -> Rewrite:
     return {null: _DROPPED} | {step: _as_integer(flow, step) for step in steps}
 
 
-def _without_null(flow: ControlFlow, site: Site) -> Rewrite:
+def _without_null(flow: ControlFlow, site: IdiomSite) -> Rewrite:
     return _from_null(flow, *site.addresses)
 
 
-def _compare_with_immediate(flow: ControlFlow, site: Site) -> Rewrite:
+def _compare_with_immediate(flow: ControlFlow, site: IdiomSite) -> Rewrite:
     *earlier, addition_address, address = site.addresses
     addition, comparison = flow.code[addition_address], flow.code[address]
     is_swapped = comparison.n == addition.d
@@ -88,11 +88,11 @@ def _compare_with_immediate(flow: ControlFlow, site: Site) -> Rewrite:
     return _from_null(flow, *earlier) | {addition_address: _DROPPED, address: new}
 
 
-def _compare_with_register(flow: ControlFlow, site: Site) -> Rewrite:
+def _compare_with_register(flow: ControlFlow, site: IdiomSite) -> Rewrite:
     return _from_null(flow, *site.addresses[:-1])
 
 
-def _test_bit(flow: ControlFlow, site: Site) -> Rewrite | None:
+def _test_bit(flow: ControlFlow, site: IdiomSite) -> Rewrite | None:
     first, set_value, address = site.addresses
     masking, branch = flow.code[first], flow.code[address]
     bit = masking.immediate.bit_length() - 1
@@ -106,7 +106,7 @@ def _test_bit(flow: ControlFlow, site: Site) -> Rewrite | None:
     return {first: _DROPPED, set_value: _DROPPED, address: new}
 
 
-def _test_masked_integer(flow: ControlFlow, site: Site) -> Rewrite:
+def _test_masked_integer(flow: ControlFlow, site: IdiomSite) -> Rewrite:
     """SCVALUE's result has the masked integer for its value, so the test can read that."""
     _, set_value, address = site.addresses
     step, test = flow.code[set_value], flow.code[address]
@@ -135,7 +135,7 @@ def _is_aligned_and_in_bounds(flow: ControlFlow, register: int, address: int) ->
     return False
 
 
-def _tag_in_one(flow: ControlFlow, site: Site) -> Rewrite:
+def _tag_in_one(flow: ControlFlow, site: IdiomSite) -> Rewrite:
     first, address = site.addresses
     logical, step = flow.code[first], flow.code[address]
     is_small = logical.is_wide and logical.immediate < CAPABILITY_BYTES
@@ -160,7 +160,7 @@ def _copies_straight(flow: ControlFlow, logical: int, set_value: int) -> bool:
     return copy is not None and _runs_straight(flow, copy[0], logical)
 
 
-def _pair_word(flow: ControlFlow, site: Site) -> int:
+def _pair_word(flow: ControlFlow, site: IdiomSite) -> int:
     first, last = site.addresses
     low, high = sorted((flow.code[first], flow.code[last]), key=offset_of)
     is_load = site.idiom is Idiom.LOAD_PAIR
@@ -177,18 +177,18 @@ def _pair_word(flow: ControlFlow, site: Site) -> int:
     return word
 
 
-def _paired(flow: ControlFlow, site: Site) -> Replacement:
-    def each(mask_of: Callable[[Instruction], int]) -> tuple[tuple[int, int], ...]:
+def _paired(flow: ControlFlow, site: IdiomSite) -> Replacement:
+    def each(mask_of: Callable[[ArmInstruction], int]) -> tuple[tuple[int, int], ...]:
         return tuple((r, a) for a in site.addresses for r in registers_in(mask_of(flow.code[a])))
 
     return Replacement(_pair_word(flow, site), each(lambda i: i.reads), each(lambda i: i.writes))
 
 
-def _pair_at_first(flow: ControlFlow, site: Site) -> Rewrite:
+def _pair_at_first(flow: ControlFlow, site: IdiomSite) -> Rewrite:
     return dict(zip(site.addresses, (_paired(flow, site), _DROPPED), strict=True))
 
 
-def _pair_at_second(flow: ControlFlow, site: Site) -> Rewrite:
+def _pair_at_second(flow: ControlFlow, site: IdiomSite) -> Rewrite:
     return dict(zip(site.addresses, (_DROPPED, _paired(flow, site)), strict=True))
 
 

@@ -27,7 +27,7 @@ class UnreadableFrames(Exception):
 
 
 @dataclass(frozen=True)
-class Frame:
+class UnwindEntry:
     start: int
     end: int
     has_landing_pads: bool
@@ -110,16 +110,18 @@ def _read_common(cursor: _Cursor) -> _Common:
     return _Common(code_alignment, "z" in letters, encodings["R"], encodings["L"])
 
 
-def _read_frame(cursor: _Cursor, common: _Common, end: int) -> Frame:
+def _read_frame(cursor: _Cursor, common: _Common, end: int) -> UnwindEntry:
     start = cursor.pointer(common.address_encoding) & ~1
     size = cursor.pointer(common.address_encoding & _FORMAT_BITS)
     extra_bytes = cursor.number() if common.has_data else 0
     program = cursor.position + extra_bytes
     has_pads = common.handler_encoding != _OMITTED and any(cursor.data[cursor.position : program])
-    return Frame(start, start + size, has_pads, cursor.data[program:end], common.code_alignment)
+    return UnwindEntry(
+        start, start + size, has_pads, cursor.data[program:end], common.code_alignment
+    )
 
 
-def read_frames(data: bytes, address: int) -> Iterator[Frame]:
+def read_frames(data: bytes, address: int) -> Iterator[UnwindEntry]:
     """The entries of an .eh_frame section that stands at `address`."""
     commons: dict[int, _Common] = {}
     position = 0

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from cheriscope.errors import InputError, unknown_name
 from cheriscope.formats.options import ReadOptions
-from cheriscope.formats.source import Source, open_source
+from cheriscope.formats.source import InputFile, open_source
 from cheriscope.model.profile import Profile
 
 __all__ = ["FORMATS", "ReadOptions", "read_columns", "read_events", "read_profile"]
@@ -62,7 +62,7 @@ _NOT_PROFILES = {
 }
 
 
-def _detect(source: Source) -> str:
+def _detect(source: InputFile) -> str:
     for name, known in _RECORDINGS.items():
         if re.search(known.signature, source.head):
             return name
@@ -78,7 +78,7 @@ def _detect(source: Source) -> str:
     )
 
 
-def _read_folded(source: Source, options: ReadOptions) -> list[Profile]:
+def _read_folded(source: InputFile, options: ReadOptions) -> list[Profile]:
     from cheriscope.formats.folded import read_folded
 
     return read_folded(source.stream, source.name, options.columns)
@@ -100,7 +100,7 @@ def _read(path: Path | str, options: ReadOptions) -> tuple[str, str, list[Profil
         raise unknown_name("format", options.format, FORMATS)
     with open_source(path) as source:
         kind = options.format or _detect(source)
-        read: Callable[[Source, ReadOptions], list[Profile]] = _read_folded
+        read: Callable[[InputFile, ReadOptions], list[Profile]] = _read_folded
         if kind != _FOLDED:
             read = importlib.import_module(f"{__name__}.{_RECORDINGS[kind].module}").read
         profiles = read(source, options)

@@ -11,7 +11,7 @@ from cheriscope.formats.callgrind_crossings import sites_in
 from cheriscope.formats.callgrind_syntax import Parser, RawPart, function_of, unpack
 from cheriscope.formats.names import UNKNOWN, unresolved_name
 from cheriscope.formats.options import ReadOptions
-from cheriscope.formats.source import Source, open_source
+from cheriscope.formats.source import InputFile, open_source
 from cheriscope.model.crossings import Site
 from cheriscope.model.profile import SEPARATOR, TRUNCATED_ROOT, Count, Profile, frame_name
 
@@ -62,7 +62,7 @@ def count_crossings(path: Path) -> list[int]:
     return [raw.crossings.total() for raw in parser.parts if raw.events]
 
 
-def read(source: Source, options: ReadOptions) -> list[Profile]:
+def read(source: InputFile, options: ReadOptions) -> list[Profile]:
     parser = Parser(source, by_address=options.addresses)
     parser.parse()
     merged: dict[str, Profile] = {}

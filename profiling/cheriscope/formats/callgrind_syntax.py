@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from cheriscope.errors import InputError
-from cheriscope.formats.source import Source, decode, line_blocks
+from cheriscope.formats.source import InputFile, decode, line_blocks
 from cheriscope.model.crossings import ANCESTORS, TRAMPOLINE_PREFIX
 
 _LANE_BITS = 96  # A cost has 64 bits; the rest is room for sums.
@@ -86,7 +86,7 @@ def function_of(context: str) -> str:
 
 
 class Parser:
-    def __init__(self, source: Source, *, by_address: bool) -> None:
+    def __init__(self, source: InputFile, *, by_address: bool) -> None:
         self.parts = [RawPart()]
         self.objects: defaultdict[str, set[str]] = defaultdict(set)
         """The ELF files that hold each function without a name."""

@@ -50,7 +50,7 @@ def looks_folded(head: bytes) -> bool:
 
 def read_folded(stream: BinaryIO, name: str, columns: int | None = None) -> list[Profile]:
     """One profile, or two for a two-column file. `columns` overrules the guess between those."""
-    reader = _Reader(name, columns)
+    reader = _FoldedReader(name, columns)
     reader.read(stream)
     return reader.profiles()
 
@@ -134,7 +134,7 @@ class _PlainCounts(dict[bytes, int | None]):
 
 
 @dataclass
-class _Reader:
+class _FoldedReader:
     name: str
     columns: int | None
     """None for as long as every line has ended in two numbers and no header has said."""

@@ -4,20 +4,20 @@ from collections import Counter
 from typing import NamedTuple
 
 from cheriscope.errors import InputError
-from cheriscope.formats.hwpmc_recording import Allocation, Recording
+from cheriscope.formats.hwpmc_recording import Allocation, HwpmcLog
 from cheriscope.formats.options import ReadOptions
 
 _CPU_SHIFT = 20
 _ANY_CPU = 0xFFF
 
 
-class Event(NamedTuple):
+class SampledEvent(NamedTuple):
     name: str
     period: int | None
     system_wide: bool
 
 
-def _names(recording: Recording, allocations: list[Allocation], options: ReadOptions) -> list[str]:
+def _names(recording: HwpmcLog, allocations: list[Allocation], options: ReadOptions) -> list[str]:
     names = [allocation.event for allocation in allocations]
     if options.event_names:
         if len(options.event_names) != len(names):
@@ -37,8 +37,8 @@ def _names(recording: Recording, allocations: list[Allocation], options: ReadOpt
 
 
 def events_by_counter(
-    recording: Recording, sampled: set[int], options: ReadOptions
-) -> dict[int, Event]:
+    recording: HwpmcLog, sampled: set[int], options: ReadOptions
+) -> dict[int, SampledEvent]:
     """In the order of allocation. System-wide, each processor has its own counter for an event."""
     allocations = {
         pmcid: allocation
@@ -57,7 +57,7 @@ def events_by_counter(
     distinct = list(dict.fromkeys(kinds.values()))
     names = _names(recording, [allocation for allocation, _, _ in distinct], options)
     events = {
-        kind: Event(name, kind[0].period or None, kind[1])
+        kind: SampledEvent(name, kind[0].period or None, kind[1])
         for kind, name in zip(distinct, names, strict=True)
     }
     return {pmcid: events[kind] for pmcid, kind in kinds.items()}

@@ -11,7 +11,7 @@ from cheriscope.errors import InputError
 from cheriscope.formats import hwpmc_recording as log
 from cheriscope.formats.hwpmc_profiles import fold_recording
 from cheriscope.formats.options import ReadOptions
-from cheriscope.formats.source import Source, blocks_of, decode
+from cheriscope.formats.source import InputFile, blocks_of, decode
 from cheriscope.model.profile import Profile
 from cheriscope.symbols.elf import AARCH64, X86_64
 
@@ -53,8 +53,8 @@ def _words(layout: str, record: bytes) -> tuple[int, ...]:
 
 
 class _Scanner:
-    def __init__(self, source: Source) -> None:
-        self.recording = log.Recording(source.name)
+    def __init__(self, source: InputFile) -> None:
+        self.recording = log.HwpmcLog(source.name)
         self._source = source
         self._version: int | None = None
         self._offset = 0
@@ -146,7 +146,7 @@ class _Scanner:
         if kind in self._changes:
             time = int.from_bytes(record[8:16], "little")
             pid, action = self._changes[kind](record)
-            change = log.Change(time, self._samples + samples_in_block, pid, action)
+            change = log.ProcessChange(time, self._samples + samples_in_block, pid, action)
             self.recording.changes.append(change)
         elif kind in self._others:
             self._others[kind](record, self._offset + position)
@@ -193,7 +193,7 @@ class _Scanner:
         return pid, log.MapIn(_text(record, 32), start, page_bytes)
 
 
-def read(source: Source, options: ReadOptions) -> list[Profile]:
+def read(source: InputFile, options: ReadOptions) -> list[Profile]:
     scanner = _Scanner(source)
     if source.head.startswith(_OLD_INITIALIZE):
         scanner.recording.check_version(int.from_bytes(source.head[12:16], "little"))

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 from cheriscope.errors import InputError
 from cheriscope.formats import hwpmc_recording as log
 from cheriscope.formats import shortfalls
-from cheriscope.formats.hwpmc_events import Event, events_by_counter
-from cheriscope.formats.hwpmc_sites import KERNEL_HALF, Sites, View, function_key
+from cheriscope.formats.hwpmc_events import SampledEvent, events_by_counter
+from cheriscope.formats.hwpmc_sites import KERNEL_HALF, FrameSites, View, function_key
 from cheriscope.formats.hwpmc_timeline import Indices, Timeline
 from cheriscope.formats.names import C18N_TRAMPOLINE, most_common_names
 from cheriscope.formats.options import ReadOptions
@@ -68,8 +68,8 @@ def _group(*columns: NDArray[Any]) -> tuple[Iterator[tuple[int, ...]], Indices]:
 
 
 class _Folder:
-    def __init__(self, recording: log.Recording, options: ReadOptions) -> None:
-        self.sites = Sites(recording.name, recording.machine, options)
+    def __init__(self, recording: log.HwpmcLog, options: ReadOptions) -> None:
+        self.sites = FrameSites(recording.name, recording.machine, options)
         self.timeline = Timeline(recording, options)
         self.tallies: defaultdict[int, _Tally] = defaultdict(_Tally)
         self.chains: defaultdict[bytes, int] = defaultdict(count().__next__)
@@ -153,14 +153,14 @@ class _Folder:
 class _Writer:
     """Spells out the tallies, once every site has its name."""
 
-    def __init__(self, recording: log.Recording, folder: _Folder, options: ReadOptions) -> None:
+    def __init__(self, recording: log.HwpmcLog, folder: _Folder, options: ReadOptions) -> None:
         self._recording, self._folder, self._options = recording, folder, options
         self._frames, self._names = folder.sites.frames()
         self._chains = [memoryview(chain).cast("I") for chain in folder.chains]
         self._warnings = list(folder.sites.warnings(folder.timeline.finder.images.values()))
         self._limited = max(map(len, self._chains)) + 1 == _DEPTH_LIMIT
 
-    def profile(self, event: Event, tallies: list[_Tally]) -> Profile:
+    def profile(self, event: SampledEvent, tallies: list[_Tally]) -> Profile:
         profile = Profile({}, event=event.name, exact=False, period=event.period)
         stacks, frames, sites = profile.stacks, self._frames, self._folder.sites.all
         by_process = self._options.process_frames
@@ -221,7 +221,7 @@ class _Writer:
             )
 
 
-def fold_recording(recording: log.Recording, options: ReadOptions) -> list[Profile]:
+def fold_recording(recording: log.HwpmcLog, options: ReadOptions) -> list[Profile]:
     folder = _Folder(recording, options)
     for batch in _batches(recording.samples):
         folder.add(batch)
@@ -232,7 +232,7 @@ def fold_recording(recording: log.Recording, options: ReadOptions) -> list[Profi
                 f"it has {most_common_names(folder.left_out, 8)}"
             )
         return []
-    by_event: defaultdict[Event, list[_Tally]] = defaultdict(list)
+    by_event: defaultdict[SampledEvent, list[_Tally]] = defaultdict(list)
     for counter, event in events_by_counter(recording, set(folder.tallies), options).items():
         if counter in folder.tallies:
             by_event[event].append(folder.tallies[counter])

@@ -14,7 +14,7 @@ VERSIONS = (9, 10)
 SAMPLE = np.dtype(
     [("time", "<u8"), ("leaf", "<u8"), ("callers", "<u4"), ("pid", "<u4"), ("counter", "<u4")]
 )
-"""`callers` is a number from Recording.callers, and `counter` is a pmcid."""
+"""`callers` is a number from HwpmcLog.callers, and `counter` is a pmcid."""
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ Action = Exec | Attach | Fork | Named | MapIn | MapOut
 
 
 @dataclass(frozen=True)
-class Change:
+class ProcessChange:
     """Something that happened to a process."""
 
     time: int
@@ -79,11 +79,11 @@ def _numbered_chains() -> defaultdict[bytes, int]:
 
 
 @dataclass
-class Recording:
+class HwpmcLog:
     name: str
     machine: str | None = None
     counters: dict[int, Allocation] = field(default_factory=dict)
-    changes: list[Change] = field(default_factory=list)
+    changes: list[ProcessChange] = field(default_factory=list)
     samples: list[NDArray[np.void]] = field(default_factory=list)
     """Arrays of SAMPLE, in the file's order."""
     callers: defaultdict[bytes, int] = field(default_factory=_numbered_chains)

@@ -24,7 +24,7 @@ from cheriscope.symbols.tools import SourceFrame, source_frames
 KERNEL_HALF = 1 << 63
 
 
-class Site(NamedTuple):
+class FrameSite(NamedTuple):
     """What one frame of the result stands for."""
 
     image: Image | None
@@ -46,7 +46,7 @@ class _Lookups(dict[int, int]):
 class View:
     """Site numbers by address, for one state of a process and of the kernel."""
 
-    def __init__(self, sites: Sites, user: AddressSpace, kernel: AddressSpace) -> None:
+    def __init__(self, sites: FrameSites, user: AddressSpace, kernel: AddressSpace) -> None:
         self._sites, self._user, self._kernel = sites, user, kernel
         self.sampled = _Lookups(lambda address: self._look_up(address, is_return=False))
         self.returns = _Lookups(lambda address: self._look_up(address, is_return=True))
@@ -60,8 +60,8 @@ class View:
         address = logged & ~1 if (elf.machine if elf else sites.machine) == AARCH64 else logged
         if mapping is None or not logged:
             if address in space.trampolines:
-                return sites.number(Site(None, C18N_TRAMPOLINE, 0))
-            return sites.number(Site(None, "", address))
+                return sites.number(FrameSite(None, C18N_TRAMPOLINE, 0))
+            return sites.number(FrameSite(None, "", address))
         image, address = mapping.image, address - mapping.bias
         (sites.returns if is_return else sites.sampled)[image].add(address)
         if not is_return:
@@ -70,23 +70,23 @@ class View:
         instruction = address - 1 if is_return else address
         function = image.function_at(instruction)
         if function is None:
-            return sites.number(Site(image, "", address))
-        return sites.number(Site(image, function.name, instruction if sites.by_source else 0))
+            return sites.number(FrameSite(image, "", address))
+        return sites.number(FrameSite(image, function.name, instruction if sites.by_source else 0))
 
 
-class Sites:
+class FrameSites:
     def __init__(self, name: str, machine: str | None, options: ReadOptions) -> None:
         self.machine = machine
         self.by_source = options.inline or options.lines
-        self.all: list[Site] = []
+        self.all: list[FrameSite] = []
         self.sampled: defaultdict[Image, set[int]] = defaultdict(set)
         self.returns: defaultdict[Image, set[int]] = defaultdict(set)
         self._name = name
         self._options = options
-        self._numbers: dict[Site, int] = {}
+        self._numbers: dict[FrameSite, int] = {}
         self._without_source: Counter[str] = Counter()
 
-    def number(self, site: Site) -> int:
+    def number(self, site: FrameSite) -> int:
         if site not in self._numbers:
             self._numbers[site] = len(self.all)
             self.all.append(site)
@@ -125,12 +125,12 @@ class Sites:
             paths = self._without_source
             yield f"{self._name}: no source lines in {most_common_names(paths)}; build with -g"
 
-    def _sources(self) -> dict[Site, list[SourceFrame]]:
-        by_image: defaultdict[Image, list[Site]] = defaultdict(list)
+    def _sources(self) -> dict[FrameSite, list[SourceFrame]]:
+        by_image: defaultdict[Image, list[FrameSite]] = defaultdict(list)
         for site in self.all:
             if site.image is not None and site.function:
                 by_image[site.image].append(site)
-        sources: dict[Site, list[SourceFrame]] = {}
+        sources: dict[FrameSite, list[SourceFrame]] = {}
         for image, sites in by_image.items():
             elf = image.debug or image.elf
             # addr2line knows nothing of how the kernel lays out a relocatable module.
@@ -141,7 +141,9 @@ class Sites:
             sources |= {site: found.get(site.address, []) for site in sites}
         return sources
 
-    def _frame(self, site: Site, source: list[SourceFrame] | None, names: FunctionNames) -> str:
+    def _frame(
+        self, site: FrameSite, source: list[SourceFrame] | None, names: FunctionNames
+    ) -> str:
         if not site.function:
             if site.image is not None:
                 return unresolved_name(site.image.recorded_path, site.address)
@@ -160,5 +162,5 @@ class Sites:
         )
 
 
-def function_key(site: Site) -> tuple[str, str]:
+def function_key(site: FrameSite) -> tuple[str, str]:
     return site.function, site.image.recorded_path if site.image else ""

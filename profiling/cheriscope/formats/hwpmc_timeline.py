@@ -28,7 +28,7 @@ class Process:
 
 
 class Timeline:
-    def __init__(self, recording: log.Recording, options: ReadOptions) -> None:
+    def __init__(self, recording: log.HwpmcLog, options: ReadOptions) -> None:
         self.assumed_load_address = False
         self._options = options
         self.finder = ImageFinder(options.root, options.executable, recording.machine)
@@ -80,7 +80,7 @@ class Timeline:
                 return space.with_image(image, 0)
         return space
 
-    def _apply(self, change: log.Change, latest: dict[int, Process]) -> Process:
+    def _apply(self, change: log.ProcessChange, latest: dict[int, Process]) -> Process:
         process, finder = latest.get(change.pid, self.states[0]), self.finder
         space = process.space
         match change.action:

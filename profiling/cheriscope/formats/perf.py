@@ -6,9 +6,9 @@ from cheriscope.errors import InputError
 from cheriscope.formats import shortfalls
 from cheriscope.formats.names import UNKNOWN, FunctionNames, most_common_names
 from cheriscope.formats.options import ReadOptions
-from cheriscope.formats.perf_samples import EventSamples, Samples, frames_in, function_key
-from cheriscope.formats.perf_syntax import Frame, parse_frame
-from cheriscope.formats.source import Source, decode
+from cheriscope.formats.perf_samples import EventSamples, PerfReader, frames_in, function_key
+from cheriscope.formats.perf_syntax import PerfFrame, parse_frame
+from cheriscope.formats.source import InputFile, decode
 from cheriscope.model.profile import SEPARATOR, TRUNCATED_ROOT, Count, Profile, frame_name
 
 _DEPTH_LIMIT = 127
@@ -60,7 +60,7 @@ class _EventWriter:
     def add_addresses(self, names: FunctionNames) -> None:
         from cheriscope.formats.perf_addresses import file_addresses
 
-        leaves: Counter[Frame] = Counter()
+        leaves: Counter[PerfFrame] = Counter()
         for line, weight in self._event.leaves.items():
             if (parsed := parse_frame(line)) and parsed.function:
                 leaves[parsed] += weight
@@ -81,8 +81,8 @@ class _EventWriter:
             )
 
 
-def read(source: Source, options: ReadOptions) -> list[Profile]:
-    samples = Samples(source, options)
+def read(source: InputFile, options: ReadOptions) -> list[Profile]:
+    samples = PerfReader(source, options)
     samples.read()
     if samples.other_processes and not samples.events:
         raise InputError(

@@ -8,21 +8,21 @@ from collections import Counter
 from collections.abc import Iterator
 
 from cheriscope.formats.options import ReadOptions
-from cheriscope.formats.perf_syntax import Frame
+from cheriscope.formats.perf_syntax import PerfFrame
 from cheriscope.symbols.address_space import PAGE_BYTES
 from cheriscope.symbols.elf import ElfFile
 from cheriscope.symbols.images import Image, ImageFinder
 from cheriscope.symbols.tools import demangle
 
 
-def _by_name(elf: ElfFile, frame: Frame, offset: int) -> Iterator[int]:
+def _by_name(elf: ElfFile, frame: PerfFrame, offset: int) -> Iterator[int]:
     for function in elf.functions_named(frame.function):
         address = function.start + offset
         if address < function.end and (address - frame.address) % PAGE_BYTES == 0:
             yield address
 
 
-def _by_demangled_name(elf: ElfFile, frames: list[Frame]) -> Iterator[tuple[Frame, int]]:
+def _by_demangled_name(elf: ElfFile, frames: list[PerfFrame]) -> Iterator[tuple[PerfFrame, int]]:
     """perf prints C++ names without their parameters and return type."""
     readable = demangle(function.name for function in elf.functions) or {}
     by_low_bits: dict[int, list[tuple[int, str]]] = {}
@@ -40,8 +40,8 @@ def _by_demangled_name(elf: ElfFile, frames: list[Frame]) -> Iterator[tuple[Fram
             yield frame, starts[0] + offset
 
 
-def _place(image: Image, frames: list[Frame]) -> dict[Frame, int]:
-    placed: dict[Frame, int] = {}
+def _place(image: Image, frames: list[PerfFrame]) -> dict[PerfFrame, int]:
+    placed: dict[PerfFrame, int] = {}
     for elf in filter(None, (image.elf, image.debug)):
         for frame in frames:
             if len(found := list(_by_name(elf, frame, frame.offset or 0))) == 1:
@@ -51,16 +51,16 @@ def _place(image: Image, frames: list[Frame]) -> dict[Frame, int]:
     return placed
 
 
-def file_addresses(frames: list[Frame], options: ReadOptions) -> dict[Frame, int]:
+def file_addresses(frames: list[PerfFrame], options: ReadOptions) -> dict[PerfFrame, int]:
     """The address in its ELF file of each frame that can be placed there."""
-    by_image: dict[str, list[Frame]] = {}
+    by_image: dict[str, list[PerfFrame]] = {}
     for frame in frames:
         if frame.offset is not None and frame.image.startswith("/"):
             by_image.setdefault(frame.image, []).append(frame)
     finder = ImageFinder(options.root, options.executable, None)
     programs = Counter({path: len(found) for path, found in by_image.items() if ".so" not in path})
     finder.expect_programs([path for path, _ in reversed(programs.most_common())])
-    addresses: dict[Frame, int] = {}
+    addresses: dict[PerfFrame, int] = {}
     for path, found in by_image.items():
         addresses |= _place(finder.find(path), found)
     return addresses

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from cheriscope.formats import perf_syntax, shortfalls
 from cheriscope.formats.names import unresolved_name
 from cheriscope.formats.options import ReadOptions
-from cheriscope.formats.perf_syntax import Frame, Heading
-from cheriscope.formats.source import Source, decode, line_blocks
+from cheriscope.formats.perf_syntax import Heading, PerfFrame
+from cheriscope.formats.source import InputFile, decode, line_blocks
 from cheriscope.model.profile import TRUNCATED_ROOT
 
 _CACHE_BYTES = 48 << 20
@@ -20,14 +20,14 @@ _BLANK_LINE = re.compile(rb"\n\n")  # Nearly twice as fast as bytes.split.
 _SOURCE_LINE = re.compile(rb"\s++(?:\S.*:\d+|\S*\[[0-9a-f]+\])(?: \(inlined\))?\s*")
 
 Chain = bytes
-"""An array("I") of indices into Samples.functions, leaf first: quicker to hash than a tuple."""
+"""An array("I") of indices into PerfReader.functions, leaf first: quicker to hash than a tuple."""
 
 
 def frames_in(chain: Chain) -> "array[int]":
     return array("I", chain)
 
 
-def function_key(frame: Frame) -> tuple[str, str]:
+def function_key(frame: PerfFrame) -> tuple[str, str]:
     if frame.function:
         return frame.function, frame.image
     return unresolved_name(frame.image, frame.address), ""
@@ -42,8 +42,8 @@ class EventSamples:
     count: int = 0
 
 
-class Samples:
-    def __init__(self, source: Source, options: ReadOptions) -> None:
+class PerfReader:
+    def __init__(self, source: InputFile, options: ReadOptions) -> None:
         self.events: defaultdict[bytes | None, EventSamples] = defaultdict(EventSamples)
         self.functions: dict[tuple[str, str], int] = {(TRUNCATED_ROOT, ""): 0}
         self.unresolved: set[int] = set()

@@ -46,7 +46,7 @@ class Heading(NamedTuple):
         return text if text.startswith(b"PERF_RECORD_") else None
 
 
-class Frame(NamedTuple):
+class PerfFrame(NamedTuple):
     address: int
     function: str
     """Empty if perf found no symbol."""
@@ -84,7 +84,7 @@ def parse_untimed_heading(line: bytes) -> Heading | None:
     return heading if has_fields((heading.pid, heading.event)) else None
 
 
-def parse_frame(line: bytes) -> Frame | None:
+def parse_frame(line: bytes) -> PerfFrame | None:
     match = _FRAME.fullmatch(line)
     if match is None:
         return None
@@ -98,6 +98,6 @@ def parse_frame(line: bytes) -> Frame | None:
         function, image = (parts[1] or "").rstrip(), parts[2]
     inlined = image == "inlined"
     image = "" if inlined or image == "[unknown]" else image.removesuffix(" (deleted)")
-    return Frame(
+    return PerfFrame(
         int(match[1], 16), "" if function in _NO_SYMBOL else function, offset, image, inlined
     )

@@ -10,7 +10,7 @@ from cheriscope.formats import hwpmc_recording as log
 from cheriscope.formats.hwpmc_profiles import fold_recording
 from cheriscope.formats.options import ReadOptions
 from cheriscope.formats.shortfalls import StrayLines
-from cheriscope.formats.source import Source, decode, line_blocks
+from cheriscope.formats.source import InputFile, decode, line_blocks
 from cheriscope.model.profile import Profile
 from cheriscope.symbols.elf import AARCH64, X86_64
 
@@ -50,9 +50,9 @@ _CHANGES: dict[bytes, Callable[[_Words, str], tuple[bytes, log.Action]]] = {
 }
 
 
-class _Reader:
+class _DumpReader:
     def __init__(self, name: str) -> None:
-        self.recording = log.Recording(name)
+        self.recording = log.HwpmcLog(name)
         self.strays = StrayLines()
         self.first_incomplete: int | None = None
         self._rows: list[tuple[int, int, int, int, int]] = []
@@ -118,7 +118,7 @@ class _Reader:
             self._sample = number, _id(words[0]), _id(words[1]), _id(words[3])
         elif tag in _CHANGES:
             pid, action = _CHANGES[tag](words, text)
-            recording.changes.append(log.Change(0, self._samples, _id(pid), action))
+            recording.changes.append(log.ProcessChange(0, self._samples, _id(pid), action))
         elif tag in (b"allocate", b"allocatedyn"):
             recording.allocate(f"line {number}", _id(words[0]), log.Allocation(text, True, None))
         elif tag == b"initlog":
@@ -129,8 +129,8 @@ class _Reader:
             raise ValueError(tag)
 
 
-def read(source: Source, options: ReadOptions) -> list[Profile]:
-    reader, number, last = _Reader(source.name), 1, b""
+def read(source: InputFile, options: ReadOptions) -> list[Profile]:
+    reader, number, last = _DumpReader(source.name), 1, b""
     for block in line_blocks(source):
         *lines, last = block.split(b"\n")
         reader.add_lines(number, lines)

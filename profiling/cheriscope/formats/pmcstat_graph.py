@@ -12,7 +12,7 @@ from cheriscope.errors import InputError
 from cheriscope.formats.names import FunctionNames, unresolved_name
 from cheriscope.formats.options import ReadOptions
 from cheriscope.formats.shortfalls import StrayLines, samples, unresolved_warning
-from cheriscope.formats.source import Source, decode, line_blocks
+from cheriscope.formats.source import InputFile, decode, line_blocks
 from cheriscope.model.profile import SEPARATOR, TRUNCATED_ROOT, Profile
 
 _SECTION = re.compile(rb"(\s*+)@\s++(\S.*?)\s\s{0,80}\[(\d{1,20})\s+samples\]\s*")
@@ -28,19 +28,19 @@ _Chain = tuple[int, ...]
 
 
 @dataclass
-class _Event:
+class _EventGraph:
     chains: Counter[_Chain] = field(default_factory=Counter)
     missing: int = 0
     warnings: list[str] = field(default_factory=list)
 
 
-class _Reader:
+class _GraphReader:
     def __init__(self, name: str) -> None:
-        self.events: dict[str, _Event] = {}
+        self.events: dict[str, _EventGraph] = {}
         self.functions: dict[tuple[str, str], int] = {(TRUNCATED_ROOT, ""): _LOST_ROOT}
         self.strays = StrayLines()
         self._name = name
-        self._event: _Event | None = None
+        self._event: _EventGraph | None = None
         self._section_line = self._margin = self._announced = self._seen = 0
         self._path: list[int] = []
         self._unclaimed: list[int] = []
@@ -103,7 +103,7 @@ class _Reader:
     def _add_other_line(self, number: int, line: bytes) -> None:
         if section := _SECTION.fullmatch(line):
             self._end_section()
-            self._event = self.events.setdefault(decode(section[2]), _Event())
+            self._event = self.events.setdefault(decode(section[2]), _EventGraph())
             self._section_line, self._margin = number, len(section[1])
             self._announced, self._seen = int(section[3]), 0
         elif line.lstrip().startswith(b"@"):  # Skipping it could merge two events.
@@ -123,8 +123,8 @@ class _Reader:
             )
 
 
-def read(source: Source, options: ReadOptions) -> list[Profile]:
-    reader, number, last = _Reader(source.name), 1, b""
+def read(source: InputFile, options: ReadOptions) -> list[Profile]:
+    reader, number, last = _GraphReader(source.name), 1, b""
     for block in line_blocks(source):
         *lines, last = block.split(b"\n")
         reader.add_lines(number, lines)
@@ -157,7 +157,7 @@ def read(source: Source, options: ReadOptions) -> list[Profile]:
     return profiles
 
 
-def _note_shortfalls(name: str, event: _Event, profile: Profile) -> None:
+def _note_shortfalls(name: str, event: _EventGraph, profile: Profile) -> None:
     if profile.accounting.unresolved:
         profile.warnings.append(
             unresolved_warning(name, profile.accounting.unresolved, profile.total)

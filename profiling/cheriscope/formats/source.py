@@ -25,7 +25,7 @@ _PLAIN_START = re.compile(rb"(?!BZh\d)[\0-\x7f]{3}|[\0-\x7f]*\Z")
 
 
 @dataclass
-class Source:
+class InputFile:
     name: str
     stream: BinaryIO
     """Positioned at the start, after any byte order mark. Text is ASCII-compatible."""
@@ -114,7 +114,7 @@ def _as_utf8(stream: BinaryIO, head: bytes) -> BinaryIO:
     return _joined(map(str.encode, codecs.iterdecode(blocks_of(stream), encoding, "replace")))
 
 
-def _unwrapped(stream: BinaryIO, name: str) -> Source:
+def _unwrapped(stream: BinaryIO, name: str) -> InputFile:
     warnings: list[str] = []
     head, stream = _peek(stream)
     if not _PLAIN_START.match(head):
@@ -123,11 +123,11 @@ def _unwrapped(stream: BinaryIO, name: str) -> Source:
         head, stream = _peek(_as_utf8(stream, head))
     if b"\r" in head and b"\n" not in head and b"\0" not in head:
         head, stream = _peek(_joined(block.replace(b"\r", b"\n") for block in blocks_of(stream)))
-    return Source(name, stream, head, warnings)
+    return InputFile(name, stream, head, warnings)
 
 
 @contextmanager
-def open_source(path: Path | str) -> Iterator[Source]:
+def open_source(path: Path | str) -> Iterator[InputFile]:
     """Open a file, or standard input for the string "-"."""
     name = "standard input" if path == STANDARD_INPUT else str(path)
     try:
@@ -141,7 +141,7 @@ def open_source(path: Path | str) -> Iterator[Source]:
         raise InputError(f"{error.filename or name}: cannot read: {error.strerror}") from error
 
 
-def line_blocks(source: Source) -> Iterator[bytes]:
+def line_blocks(source: InputFile) -> Iterator[bytes]:
     """The text in blocks of whole lines that end in LF. Only the last line can lack its LF."""
     for block in blocks_of(source.stream):
         if not block.endswith(b"\n"):

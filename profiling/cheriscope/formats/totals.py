@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cheriscope.errors import InputError
 from cheriscope.formats.shortfalls import StrayLines
-from cheriscope.formats.source import Source, decode, line_blocks, open_source
+from cheriscope.formats.source import InputFile, decode, line_blocks, open_source
 
 _COLUMN = re.compile(rb"(?:p|s/\d+)/(\S+)")
 _SECONDS = rb"(\d{1,12}[.,]\d{1,12})"
@@ -36,7 +36,7 @@ class ResourceUsage:
         return self.resources[_PEAK_MEMORY] * 1024
 
 
-def _lines(source: Source) -> list[bytes]:
+def _lines(source: InputFile) -> list[bytes]:
     return b"".join(line_blocks(source)).split(b"\n")
 
 

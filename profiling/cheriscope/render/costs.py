@@ -1,6 +1,6 @@
 """How costs and their changes are worded. flame/painters.js words them the same way."""
 
-from cheriscope.analysis.diff import Change, Comparison
+from cheriscope.analysis.diff import Comparison, CostChange
 from cheriscope.model.profile import Count
 
 _DECIMALS = 4
@@ -18,7 +18,7 @@ def signed_text(difference: Count) -> str:
     return ("+" if difference > 0 else "") + cost_text(difference)
 
 
-def ratio_text(change: Change) -> str:
+def ratio_text(change: CostChange) -> str:
     """With a third decimal where two would hide the change."""
     ratio = change.ratio
     if ratio is None:
@@ -30,7 +30,7 @@ def ratio_text(change: Change) -> str:
     return f"{ratio:,.{3 if 0 < abs(ratio - 1) < 0.01 else 2}f}x"
 
 
-def change_text(change: Change) -> str:
+def change_text(change: CostChange) -> str:
     if not change.difference:
         return f"{cost_text(change.before)} → {cost_text(change.after)} (no change)"
     verdict = "" if change.significant else ", within noise"

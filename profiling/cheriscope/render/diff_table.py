@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from cheriscope.analysis.diff import Basis, Change, Comparison
+from cheriscope.analysis.diff import Basis, Comparison, CostChange
 from cheriscope.analysis.diff_gate import Gate
 from cheriscope.model.profile import Count
 from cheriscope.render.costs import cost_text, headline, ratio_text, signed_text
@@ -91,11 +91,11 @@ def comparison_record(
     }
 
 
-def _change_record(change: Change) -> dict[str, Count | None]:
+def _change_record(change: CostChange) -> dict[str, Count | None]:
     return {field: getattr(change, field) for field in _FIELDS}
 
 
-def _cells(change: Change) -> list[Cell]:
+def _cells(change: CostChange) -> list[Cell]:
     mark = _NOISE_MARK if change.difference and not change.significant else ""
     return [
         Cell(change.before, cost_text(change.before)),

@@ -54,7 +54,7 @@ class Segment(NamedTuple):
     executable: bool
 
 
-class Section(NamedTuple):
+class ElfSection(NamedTuple):
     name: str
     kind: str
     start: int
@@ -85,7 +85,7 @@ class ElfFile:
     """As in the header: odd for C64 code."""
     interpreter: str | None
     segments: list[Segment]
-    sections: list[Section]
+    sections: list[ElfSection]
     notes: dict[tuple[bytes, int], bytes]
 
     @property
@@ -118,7 +118,7 @@ class ElfFile:
                 return self.data[start : start + min(size, segment.file_size - skip)]
         return b""
 
-    def contents(self, section: Section) -> bytes:
+    def contents(self, section: ElfSection) -> bytes:
         if section.kind == "SHT_NOBITS":
             return b""
         return self.data[section.offset : section.offset + section.size]
@@ -200,14 +200,14 @@ class ElfFile:
                 starts.setdefault(symbol.name, set()).add(symbol.address)
         return starts
 
-    def _rows(self, table: Section, row: struct.Struct) -> Iterator[tuple[int, ...]]:
+    def _rows(self, table: ElfSection, row: struct.Struct) -> Iterator[tuple[int, ...]]:
         data = self.contents(table)
         return row.iter_unpack(data[: len(data) - len(data) % row.size])
 
-    def _linked(self, section: Section) -> Section:
+    def _linked(self, section: ElfSection) -> ElfSection:
         return self.sections[section.link if section.link < len(self.sections) else 0]
 
-    def _symbols_in(self, table: Section) -> Iterator[Symbol]:
+    def _symbols_in(self, table: ElfSection) -> Iterator[Symbol]:
         names = self.contents(self._linked(table)) + b"\0"
         for name_offset, info, section, address, size in self._rows(table, _SYMBOL):
             name = names[name_offset : names.find(b"\0", name_offset)]
@@ -254,7 +254,7 @@ def _notes(data: bytes) -> Iterator[tuple[tuple[bytes, int], bytes]]:
         position += value_size + 3 & ~3
 
 
-def _sections(parsed: Any) -> list[Section]:
+def _sections(parsed: Any) -> list[ElfSection]:
     sections, next_free = [], 0
     for section in parsed.iter_sections():
         start, size, flags = section["sh_addr"], section["sh_size"], section["sh_flags"]
@@ -264,7 +264,7 @@ def _sections(parsed: Any) -> list[Section]:
             next_free = start + size
         executable = bool(flags & _SHF_EXECINSTR)
         offset, link = section["sh_offset"], section["sh_link"]
-        sections.append(Section(section.name, kind, start, size, offset, executable, link))
+        sections.append(ElfSection(section.name, kind, start, size, offset, executable, link))
     return sections
 
 

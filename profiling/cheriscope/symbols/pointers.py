@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheriscope.symbols.elf import AARCH64, ElfFile, Section
+from cheriscope.symbols.elf import AARCH64, ElfFile, ElfSection
 
 _RELOCATION = struct.Struct("<QIIq")
 _SYMBOL_PLACE = struct.Struct("<6xHQ8x")
@@ -38,7 +38,7 @@ def _word_at(elf: ElfFile, address: int) -> int:
     return int.from_bytes(elf.read(address, 8), "little")
 
 
-def _rows(elf: ElfFile, table: Section, row: struct.Struct) -> Iterator[tuple[int, ...]]:
+def _rows(elf: ElfFile, table: ElfSection, row: struct.Struct) -> Iterator[tuple[int, ...]]:
     data = elf.contents(table)
     return row.iter_unpack(data[: len(data) - len(data) % row.size])
 

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 from cheriscope.codegen.isa import branches, capability, floating, integer, memory
 from cheriscope.codegen.isa.forms import Draft, Form
-from cheriscope.codegen.isa.instruction import Instruction, unknown
+from cheriscope.codegen.isa.instruction import ArmInstruction, unknown
 
 FORMS: list[Form] = [
     *capability.FORMS,
@@ -20,7 +20,7 @@ _FORMS_BY_TOP_BYTE = [
 
 
 @lru_cache(maxsize=1 << 17)
-def decode(word: int, c64: bool = True) -> Instruction:
+def decode(word: int, c64: bool = True) -> ArmInstruction:
     """`c64` is the execution state, which decides whether addresses are capabilities."""
     for form in _FORMS_BY_TOP_BYTE[word >> 24]:
         if word & form.mask == form.bits:

@@ -12,8 +12,8 @@ from cheriscope.codegen.isa.instruction import (
     STACK_POINTER,
     ZERO_FLAG,
     Access,
+    ArmInstruction,
     Flow,
-    Instruction,
     Op,
     signed,
 )
@@ -96,9 +96,9 @@ class Draft:
         immediate: int = 0,
         relative: int | None = None,
         access: Access | None = None,
-    ) -> Instruction:
+    ) -> ArmInstruction:
         """Empty operands are left out."""
-        return Instruction(
+        return ArmInstruction(
             self.word,
             mnemonic,
             tuple(filter(None, operands)),
@@ -119,7 +119,7 @@ class Draft:
         return (_STACK_POINTER_NAMES[view], 1 << number) if sp else (f"{view}zr", 0)
 
 
-Decoder = Callable[[Draft], Instruction | None]
+Decoder = Callable[[Draft], ArmInstruction | None]
 
 
 @dataclass(frozen=True)

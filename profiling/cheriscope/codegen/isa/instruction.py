@@ -91,7 +91,7 @@ class Access:
 
 
 @dataclass(frozen=True, slots=True)
-class Instruction:
+class ArmInstruction:
     word: int
     mnemonic: str
     operands: tuple[str, ...]
@@ -140,9 +140,9 @@ class Instruction:
         return f"{self.mnemonic} {', '.join(self.operands + target)}".rstrip()
 
 
-def unknown(word: int) -> Instruction:
+def unknown(word: int) -> ArmInstruction:
     """Reads everything and certainly overwrites nothing, so no register is dead across it."""
-    return Instruction(word, ".inst", (f"{word:#010x}",), EVERYTHING, 0, flow=Flow.UNKNOWN)
+    return ArmInstruction(word, ".inst", (f"{word:#010x}",), EVERYTHING, 0, flow=Flow.UNKNOWN)
 
 
 def registers_in(mask: int) -> list[int]:

@@ -1,7 +1,7 @@
 """A64 integer arithmetic, with the aliases that LLVM prints."""
 
 from cheriscope.codegen.isa.forms import EXTENSIONS, A, D, Draft, Forms, M, N
-from cheriscope.codegen.isa.instruction import FLAGS, PAGE_BYTES, Instruction, Op, signed
+from cheriscope.codegen.isa.instruction import FLAGS, PAGE_BYTES, ArmInstruction, Op, signed
 
 FORMS = Forms()
 _SHIFTS = ("lsl", "lsr", "asr", "ror")
@@ -10,7 +10,7 @@ _COMPARISONS = {"adds": "cmn", "subs": "cmp"}
 
 
 @FORMS.add("p ii 10000 iiiiiiiiiiiiiiiiiii ddddd")
-def _address(i: Draft) -> Instruction | None:
+def _address(i: Draft) -> ArmInstruction | None:
     displacement = i.signed_bits(23, 5) << 2 | i.bits(30, 29)
     result = i.write(D, i.address_view)
     if not i.bit(31):
@@ -23,7 +23,7 @@ def _address(i: Draft) -> Instruction | None:
 
 
 @FORMS.add("w oo 100010 h iiiiiiiiiiii nnnnn ddddd")
-def _add_immediate(i: Draft) -> Instruction:
+def _add_immediate(i: Draft) -> ArmInstruction:
     name, source = _SUMS[i.bits(30, 29)], i.read(N, sp=True)
     amount = (f"#{i.bits(21, 10)}", "lsl #12" if i.bit(22) else "")
     value = i.bits(21, 10) << 12 * i.bit(22)
@@ -59,7 +59,7 @@ def _is_one_halfword(value: int, width: int) -> bool:
 
 
 @FORMS.add("w oo 100100 N rrrrrr ssssss nnnnn ddddd")
-def _logical_immediate(i: Draft) -> Instruction | None:
+def _logical_immediate(i: Draft) -> ArmInstruction | None:
     mask = _bit_mask(i)
     if mask is None:
         return None
@@ -80,7 +80,7 @@ def _logical_immediate(i: Draft) -> Instruction | None:
 
 
 @FORMS.add("w oo 100101 hh iiiiiiiiiiiiiiii ddddd")
-def _move_wide(i: Draft) -> Instruction | None:
+def _move_wide(i: Draft) -> ArmInstruction | None:
     name, halfword = ("movn", "", "movz", "movk")[i.bits(30, 29)], i.bits(20, 5)
     shift = 16 * i.bits(22, 21)
     if not name or shift >= i.width:
@@ -99,7 +99,7 @@ def _move_wide(i: Draft) -> Instruction | None:
 
 
 @FORMS.add("w oo 100110 N rrrrrr ssssss nnnnn ddddd")
-def _bit_field(i: Draft) -> Instruction | None:
+def _bit_field(i: Draft) -> ArmInstruction | None:
     kind, rotation, top = ("s", "", "u", None)[i.bits(30, 29)], i.bits(21, 16), i.bits(15, 10)
     if kind is None or i.bit(22) != i.bit(31) or max(rotation, top) >= i.width:
         return None
@@ -124,7 +124,7 @@ def _bit_field(i: Draft) -> Instruction | None:
 
 
 @FORMS.add("w 00 100111 N 0 mmmmm ssssss nnnnn ddddd")
-def _extract(i: Draft) -> Instruction | None:
+def _extract(i: Draft) -> ArmInstruction | None:
     if i.bit(22) != i.bit(31) or i.bits(15, 10) >= i.width:
         return None
     if i.number(N) == i.number(M):
@@ -138,7 +138,7 @@ def _shift(i: Draft) -> str:
 
 
 @FORMS.add("w oo 01010 hh N mmmmm iiiiii nnnnn ddddd")
-def _logical_register(i: Draft) -> Instruction | None:
+def _logical_register(i: Draft) -> ArmInstruction | None:
     if i.bits(15, 10) >= i.width:
         return None
     names = ("and", "bic", "orr", "orn", "eor", "eon", "ands", "bics")
@@ -156,7 +156,7 @@ def _logical_register(i: Draft) -> Instruction | None:
 
 
 @FORMS.add("w oo 01011 hh 0 mmmmm iiiiii nnnnn ddddd")
-def _add_shifted(i: Draft) -> Instruction | None:
+def _add_shifted(i: Draft) -> ArmInstruction | None:
     if i.bits(23, 22) == 3 or i.bits(15, 10) >= i.width:
         return None
     name = _SUMS[i.bits(30, 29)]
@@ -175,7 +175,7 @@ def _add_shifted(i: Draft) -> Instruction | None:
 
 
 @FORMS.add("w oo 01011 00 1 mmmmm eee iii nnnnn ddddd")
-def _add_extended(i: Draft) -> Instruction | None:
+def _add_extended(i: Draft) -> ArmInstruction | None:
     name, extension, amount = _SUMS[i.bits(30, 29)], EXTENSIONS[i.bits(15, 13)], i.bits(12, 10)
     if amount > 4:
         return None
@@ -192,7 +192,7 @@ def _add_extended(i: Draft) -> Instruction | None:
 
 
 @FORMS.add("w oo 11010000 mmmmm 000000 nnnnn ddddd")
-def _add_with_carry(i: Draft) -> Instruction:
+def _add_with_carry(i: Draft) -> ArmInstruction:
     name = ("adc", "adcs", "sbc", "sbcs")[i.bits(30, 29)]
     i.reads |= FLAGS
     if i.bit(29):
@@ -203,7 +203,7 @@ def _add_with_carry(i: Draft) -> Instruction:
 
 
 @FORMS.add("w o 1 11010010 mmmmm cccc i 0 nnnnn 0 ffff")
-def _conditional_compare(i: Draft) -> Instruction:
+def _conditional_compare(i: Draft) -> ArmInstruction:
     second = f"#{i.number(M)}" if i.bit(11) else i.read(M)
     i.set_flags()
     name = "ccmp" if i.bit(30) else "ccmn"
@@ -211,7 +211,7 @@ def _conditional_compare(i: Draft) -> Instruction:
 
 
 @FORMS.add("w o 0 11010100 mmmmm cccc 0 o nnnnn ddddd")
-def _conditional_select(i: Draft) -> Instruction:
+def _conditional_select(i: Draft) -> ArmInstruction:
     name, code = ("csel", "csinc", "csinv", "csneg")[i.bit(30) << 1 | i.bit(10)], i.bits(15, 12)
     result, first, second = i.write(D), i.read(N), i.read(M)
     if name == "csel" or first != second or code >= 14:
@@ -222,13 +222,13 @@ def _conditional_select(i: Draft) -> Instruction:
 
 
 @FORMS.add("w 0 0 11010110 mmmmm 00 oooo nnnnn ddddd")
-def _two_sources(i: Draft) -> Instruction | None:
+def _two_sources(i: Draft) -> ArmInstruction | None:
     name = {2: "udiv", 3: "sdiv", 8: "lsl", 9: "lsr", 10: "asr", 11: "ror"}.get(i.bits(13, 10))
     return i.done(name, i.write(D), i.read(N), i.read(M)) if name else None
 
 
 @FORMS.add("w 1 0 11010110 00000 000 ooo nnnnn ddddd")
-def _one_source(i: Draft) -> Instruction | None:
+def _one_source(i: Draft) -> ArmInstruction | None:
     reversals = ("rev32", "rev") if i.bit(31) else ("rev", "")
     name = ("rbit", "rev16", *reversals, "clz", "cls", "", "")[i.bits(12, 10)]
     return i.done(name, i.write(D), i.read(N)) if name else None
@@ -236,7 +236,7 @@ def _one_source(i: Draft) -> Instruction | None:
 
 @FORMS.add("w 00 11011 000 mmmmm o aaaaa nnnnn ddddd")
 @FORMS.add("1 00 11011 u01 mmmmm o aaaaa nnnnn ddddd")
-def _multiply_add(i: Draft) -> Instruction:
+def _multiply_add(i: Draft) -> ArmInstruction:
     is_long = i.bit(21)
     view = "w" if is_long else i.view
     operands = [i.write(D), i.read(N, view), i.read(M, view)]
@@ -249,5 +249,5 @@ def _multiply_add(i: Draft) -> Instruction:
 
 
 @FORMS.add("1 00 11011 u10 mmmmm 0 11111 nnnnn ddddd")
-def _multiply_high(i: Draft) -> Instruction:
+def _multiply_high(i: Draft) -> ArmInstruction:
     return i.done(f"{'su'[i.bit(23)]}mulh", i.write(D), i.read(N), i.read(M))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from cheriscope.codegen.isa.forms import A, D, Draft, Forms, M, N
-from cheriscope.codegen.isa.instruction import Access, Instruction, Op
+from cheriscope.codegen.isa.instruction import Access, ArmInstruction, Op
 
 FORMS = Forms()
 # Addressing modes, as two bits select them in single and in paired transfers alike.
@@ -42,7 +42,7 @@ class Transfer:
 
 def at_offset(
     i: Draft, stem: str, transfer: Transfer, offset: int, mode: int = 0
-) -> Instruction | None:
+) -> ArmInstruction | None:
     """A transfer at an immediate offset: of one register, or of two if `stem` ends in "p"."""
     fields = (D, A) if stem.endswith("p") else (D,)
     numbers = [i.number(field) for field in fields]
@@ -64,7 +64,7 @@ def at_offset(
     return i.done(transfer.name(stem), *registers, place, access=access)
 
 
-def at_index(i: Draft, transfer: Transfer) -> Instruction | None:
+def at_index(i: Draft, transfer: Transfer) -> ArmInstruction | None:
     """A transfer at an offset in a register. The result's immediate is that register's scale."""
     extension = _INDEX_EXTENSIONS.get(i.bits(15, 13))
     if extension is None:
@@ -96,27 +96,27 @@ def _single_transfer(i: Draft) -> Transfer | None:
 
 
 @FORMS.add("ss 111 v 01 oo iiiiiiiiiiii nnnnn ttttt")
-def _scaled(i: Draft) -> Instruction | None:
+def _scaled(i: Draft) -> ArmInstruction | None:
     transfer = _single_transfer(i)
     return at_offset(i, "r", transfer, i.bits(21, 10) * transfer.size) if transfer else None
 
 
 @FORMS.add("ss 111 v 00 oo 0 iiiiiiiii 00 nnnnn ttttt")
 @FORMS.add("ss 111 v 00 oo 0 iiiiiiiii p1 nnnnn ttttt")
-def _unscaled(i: Draft) -> Instruction | None:
+def _unscaled(i: Draft) -> ArmInstruction | None:
     transfer, mode = _single_transfer(i), i.bits(11, 10)
     stem = "r" if mode else "ur"
     return at_offset(i, stem, transfer, i.signed_bits(20, 12), mode) if transfer else None
 
 
 @FORMS.add("ss 111 v 00 oo 1 mmmmm eee s 10 nnnnn ttttt")
-def _indexed(i: Draft) -> Instruction | None:
+def _indexed(i: Draft) -> ArmInstruction | None:
     transfer = _single_transfer(i)
     return at_index(i, transfer) if transfer else None
 
 
 @FORMS.add("oo 101 v 0 pp l iiiiiii aaaaa nnnnn ttttt")
-def _pair(i: Draft) -> Instruction | None:
+def _pair(i: Draft) -> ArmInstruction | None:
     kind, mode, is_load = i.bits(31, 30), i.bits(24, 23), bool(i.bit(22))
     if kind == 3:
         return None
@@ -133,7 +133,7 @@ def _pair(i: Draft) -> Instruction | None:
 
 
 @FORMS.add("oo 011 v 00 iiiiiiiiiiiiiiiiiii ttttt")
-def _literal(i: Draft) -> Instruction | None:
+def _literal(i: Draft) -> ArmInstruction | None:
     kind = i.bits(31, 30)
     if kind == 3:
         return None
@@ -147,7 +147,7 @@ def _literal(i: Draft) -> Instruction | None:
 
 
 @FORMS.add("ss 001000 1 l 0 11111 1 11111 nnnnn ttttt")
-def _acquire_or_release(i: Draft) -> Instruction:
+def _acquire_or_release(i: Draft) -> ArmInstruction:
     size = 1 << i.bits(31, 30)
     suffix = _SIZE_SUFFIXES[size] if size < 4 else ""
     transfer = Transfer(bool(i.bit(22)), size, "x" if size == 8 else "w", suffix)

@@ -15,7 +15,7 @@ from cheriscope.render.costs import cost_text, headline, ratio_text, signed_text
 from cheriscope.render.flame import layout
 from cheriscope.render.flame.options import FlameOptions
 from cheriscope.render.flame.painters import DifferencePainter, ProfilePainter
-from cheriscope.render.flame.svg import MARGIN, NARROWEST_PIXELS, Picture, to_svg
+from cheriscope.render.flame.svg import MARGIN, NARROWEST_PIXELS, FlameGraph, to_svg
 
 __all__ = ["FlameOptions", "as_page", "draw_comparison", "draw_profile"]
 
@@ -43,7 +43,7 @@ def draw_profile(
         total += f", one for every {cost_text(profile.period)}"
     exactness = "counted exactly" if profile.exact else None
     return to_svg(
-        Picture(
+        FlameGraph(
             title=options.title or "Flame graph",
             captions=_captions(options.subtitle, _joined(total, exactness, profile.label)),
             label=profile.label,
@@ -64,7 +64,7 @@ def draw_comparison(comparison: Comparison, options: FlameOptions = _DEFAULTS) -
     if column in layout.ABSENT_NAMES and (absent := layout.absent_frames(drawn.root, column)):
         towers.append((absent, BEFORE if column == AFTER else AFTER))
     return to_svg(
-        Picture(
+        FlameGraph(
             title=options.title or " → ".join(comparison.names),
             captions=_captions(
                 options.subtitle,
@@ -110,7 +110,7 @@ def _trees(table: StackTable, options: FlameOptions) -> tuple[CallTree, CallTree
     return (drawn, everything, True) if everything and everything.whole else (drawn, drawn, False)
 
 
-def _boxes(towers: list[layout.Tower], options: FlameOptions) -> list[layout.Box]:
+def _boxes(towers: list[layout.Tower], options: FlameOptions) -> list[layout.PlacedFrame]:
     visible = NARROWEST_PIXELS / (options.pixels - 2 * MARGIN)
     return layout.lay_out(
         towers,

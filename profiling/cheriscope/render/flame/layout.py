@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cheriscope.analysis.call_tree import AFTER, BEFORE, DEEPER, MOVED, NARROW, Frame
+from cheriscope.analysis.call_tree import AFTER, BEFORE, DEEPER, MOVED, NARROW, TreeFrame
 
 WIDTH_COLUMNS = {"after": AFTER, "before": BEFORE, "difference": MOVED}
 ABSENT_NAMES = {AFTER: "[vanished]", BEFORE: "[new]"}
@@ -10,20 +10,20 @@ ABSENT_NAMES = {AFTER: "[vanished]", BEFORE: "[new]"}
 GUTTER = 0.01
 """The share of the graph between it and those frames."""
 
-Tower = tuple[Frame, int]
+Tower = tuple[TreeFrame, int]
 """A root, with the column that the widths above it follow."""
 
 
 @dataclass(slots=True)
-class Box:
-    frame: Frame
+class PlacedFrame:
+    frame: TreeFrame
     depth: int
     left: float
     width: float
     """As shares of the graph's width."""
 
 
-def absent_frames(root: Frame, column: int) -> Frame | None:
+def absent_frames(root: TreeFrame, column: int) -> TreeFrame | None:
     """The outermost frames that cost nothing on this side, gathered under a root of their own.
 
     They are drawn beside the graph, to its scale. In place they would widen their callers.
@@ -39,20 +39,20 @@ def absent_frames(root: Frame, column: int) -> Frame | None:
         return None
     found.sort(key=lambda frame: (frame.is_pool, frame.name))
     total = tuple(map(sum, zip(*(frame.total for frame in found), strict=True)))
-    return Frame(ABSENT_NAMES[column], total, (0,) * len(total), found, is_pool=True)
+    return TreeFrame(ABSENT_NAMES[column], total, (0,) * len(total), found, is_pool=True)
 
 
 def lay_out(
     towers: list[Tower], *, min_share: float, max_depth: int, heaviest_first: bool
-) -> list[Box]:
+) -> list[PlacedFrame]:
     extent = sum(root.total[column] for root, column in towers)
     if not extent:
-        return [Box(towers[0][0], 0, 0.0, 1.0)]
+        return [PlacedFrame(towers[0][0], 0, 0.0, 1.0)]
     scale = (1 - GUTTER * (len(towers) - 1)) / extent
     floor = max(min_share * extent, 1)
     boxes, edge = [], 0.0
     for root, column in towers:
-        pending = [Box(root, 0, edge, root.total[column] * scale)]
+        pending = [PlacedFrame(root, 0, edge, root.total[column] * scale)]
         edge += pending[0].width + GUTTER
         while pending:
             box = pending.pop()
@@ -61,17 +61,19 @@ def lay_out(
             if not children:
                 continue
             if children[0].total is box.frame.total and depth <= max_depth:  # The only callee.
-                pending.append(Box(children[0], depth, left, box.width))
+                pending.append(PlacedFrame(children[0], depth, left, box.width))
                 continue
             row = []
             for child in _drawn(box.frame, column, floor, depth > max_depth, heaviest_first):
-                row.append(Box(child, depth, left, child.total[column] * scale))
+                row.append(PlacedFrame(child, depth, left, child.total[column] * scale))
                 left += row[-1].width
             pending += reversed(row)
     return boxes
 
 
-def _drawn(parent: Frame, column: int, floor: float, too_deep: bool, by_cost: bool) -> list[Frame]:
+def _drawn(
+    parent: TreeFrame, column: int, floor: float, too_deep: bool, by_cost: bool
+) -> list[TreeFrame]:
     """The callees wide enough to draw, then a pool of the rest: a gap would mean self cost."""
     wide, rest = [], []
     for child in parent.children:
@@ -83,5 +85,5 @@ def _drawn(parent: Frame, column: int, floor: float, too_deep: bool, by_cost: bo
         wide.sort(key=lambda child: -child.total[column])
     if rest and sum([child.total[column] for child in rest]) >= floor:
         total = tuple(map(sum, zip(*(child.total for child in rest), strict=True)))
-        wide.append(Frame(DEEPER if too_deep else NARROW, total, total, [], is_pool=True))
+        wide.append(TreeFrame(DEEPER if too_deep else NARROW, total, total, [], is_pool=True))
     return wide

@@ -4,7 +4,7 @@ import math
 from functools import cache
 from typing import Any, Protocol
 
-from cheriscope.analysis.call_tree import AFTER, BEFORE, MOVED, Frame
+from cheriscope.analysis.call_tree import AFTER, BEFORE, MOVED, TreeFrame
 from cheriscope.analysis.diff import Comparison
 from cheriscope.analysis.stack_table import StackTable
 from cheriscope.render.costs import change_text, cost_text
@@ -19,7 +19,7 @@ LegendEntry = tuple[list[str], str]
 
 
 class Painter(Protocol):
-    def describe(self, frame: Frame) -> tuple[str, str | None, str]:
+    def describe(self, frame: TreeFrame) -> tuple[str, str | None, str]:
         """Its fill, its underline, and the part of its tooltip that follows its name."""
 
     def legend(self, names: list[str]) -> list[LegendEntry]: ...
@@ -33,7 +33,7 @@ class ProfilePainter:
         self._table, self._unit, self._leaves = table, unit, options.leaves
         self._paint_of, self._figures = cache(paint_of), cache(self._word_figures)
 
-    def describe(self, frame: Frame) -> tuple[str, str | None, str]:
+    def describe(self, frame: TreeFrame) -> tuple[str, str | None, str]:
         own = None if self._leaves or frame.is_pool else frame.own[0]
         fill = POOL if frame.is_pool else self._paint_of(frame.name)
         return fill, None, self._figures(frame.total[0], own)
@@ -58,14 +58,14 @@ class ProfilePainter:
 
 
 class DifferencePainter:
-    def __init__(self, comparison: Comparison, root: Frame, options: FlameOptions) -> None:
+    def __init__(self, comparison: Comparison, root: TreeFrame, options: FlameOptions) -> None:
         self._comparison, self._options = comparison, options
         # Seen from the leaves, a frame's "self" would be only the stacks that begin in it.
         self._by = "total" if options.leaves else options.by
         self._peaks = _peaks(root)
         self._judge = cache(self._judge_change)
 
-    def describe(self, frame: Frame) -> tuple[str, str | None, str]:
+    def describe(self, frame: TreeFrame) -> tuple[str, str | None, str]:
         if frame.is_pool:  # Its members were picked by their cost, so a test of it would be biased.
             total = change_text(self._comparison.change(*frame.total, noise=None))
             return POOL, None, f"\ntotal: {total}"
@@ -111,7 +111,7 @@ class DifferencePainter:
         return f"{'rise' if after > before else 'fall'}{step}", change_text(change)
 
 
-def _peaks(root: Frame) -> dict[str, int]:
+def _peaks(root: TreeFrame) -> dict[str, int]:
     """The differences that get the deepest shade."""
     floor = max(max(root.total[:MOVED]) // FULL_COLOUR_FLOOR, 1)
     peaks, pending = {"self": floor, "total": floor}, [root]

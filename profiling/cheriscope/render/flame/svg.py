@@ -10,7 +10,7 @@ from pathlib import Path
 from cheriscope.analysis.call_tree import MOVED, CallTree
 from cheriscope.messages import printable
 from cheriscope.render.flame.colours import BRIGHT_PAINTS, PAINTS
-from cheriscope.render.flame.layout import GUTTER, Box
+from cheriscope.render.flame.layout import GUTTER, PlacedFrame
 from cheriscope.render.flame.options import FlameOptions
 from cheriscope.render.flame.painters import LegendEntry, Painter
 
@@ -32,12 +32,12 @@ _SCRIPTS = ("frames.js", "painters.js", "viewer.js")
 
 
 @dataclass(frozen=True)
-class Picture:
+class FlameGraph:
     title: str
     captions: list[str]
     label: str | None
     event: str | None
-    boxes: list[Box]
+    boxes: list[PlacedFrame]
     painter: Painter
     carried: CallTree
     carries_every_stack: bool
@@ -45,7 +45,7 @@ class Picture:
     options: FlameOptions
 
 
-def to_svg(picture: Picture) -> str:
+def to_svg(picture: FlameGraph) -> str:
     options = picture.options
     names, rows = _flattened(picture.carried)
     header, top = _header(picture, picture.painter.legend(names[1:]))
@@ -109,7 +109,7 @@ def _fitted(text: str, columns: int) -> str:
     return text[: len(kept)] + "…"
 
 
-def _header(picture: Picture, legend: list[LegendEntry]) -> tuple[list[str], int]:
+def _header(picture: FlameGraph, legend: list[LegendEntry]) -> tuple[list[str], int]:
     """The title, captions and legend, and where they end."""
     room = picture.options.pixels - 2 * MARGIN
     parts, baseline = [], MARGIN
@@ -136,7 +136,7 @@ def _header(picture: Picture, legend: list[LegendEntry]) -> tuple[list[str], int
     return parts, baseline + MARGIN
 
 
-def _frames(picture: Picture, top: int, deepest: int) -> list[str]:
+def _frames(picture: FlameGraph, top: int, deepest: int) -> list[str]:
     room = picture.options.pixels - 2 * MARGIN
     describe, shown = picture.painter.describe, cache(_text)
     tops = [top + row * ROW for row in range(deepest + 1)]
