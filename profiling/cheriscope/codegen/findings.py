@@ -1,4 +1,4 @@
-"""The sites of a program, with where they are, what they cost, and what patching would do."""
+"""Lists a program's wasteful sites, with their places, their costs and what patching would do."""
 
 import re
 from collections import Counter, defaultdict
@@ -36,7 +36,7 @@ class SiteFinding:
         return owner_name(self.handlers)
 
     def saving(self, instructions: int) -> float:
-        """The cost of so many of the site's instructions, each taken to cost the same."""
+        """Estimate the saving from removing this many of the site's instructions, at equal cost."""
         return (self.cost or 0) * instructions / len(self.addresses)
 
 
@@ -49,7 +49,7 @@ class Totals:
     nops: int
     cost: Count
     saving: float
-    """If all of the waste went."""
+    """The estimated saving if all of the waste were removed."""
     patch_saving: float
 
     @property
@@ -62,7 +62,7 @@ class Analysis:
     program: Program
     plan: PatchPlan
     findings: list[SiteFinding]
-    """Dearest first; without a profile, the most wasteful."""
+    """The findings, costliest first; without a profile, the most wasteful first."""
     owners: dict[int, list[str]]
     """The opcode handlers that reach each instruction of the interpreter's loop."""
     profile: Profile | None
@@ -71,7 +71,7 @@ class Analysis:
 
 
 def analyse(program: Program, profile: Profile | None = None, image: str | None = None) -> Analysis:
-    """`image` is the file's name in the recording, where that is not its name now."""
+    """Find the wasteful sites and their costs. `image` is the file's name in the recording."""
     plan = plan_patch(program)
     owners = handlers_by_address(plan.flow)
     costs = costs_in(program, profile, image) if profile else {}
@@ -86,10 +86,9 @@ def analyse(program: Program, profile: Profile | None = None, image: str | None 
 
 
 def costs_in(program: Program, profile: Profile, image: str | None = None) -> dict[int, Count]:
-    """Libraries reuse the program's addresses, so a sample counts only if its name fits too."""
+    """The profile's costs in `program`, matched by name too, as libraries reuse its addresses."""
     image = frame_name(image or PurePath(program.name).name)
-    mangled = [r.name for r in program.routines if r.name.startswith(("_Z", "_R"))]
-    readable = (demangle(mangled) if mangled else None) or {}
+    readable = demangle(routine.name for routine in program.routines) or {}
     costs: dict[int, Count] = defaultdict(int)
     for frame, histogram in profile.addresses.items():
         prefix, _, name = frame.rpartition("`")

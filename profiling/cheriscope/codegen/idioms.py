@@ -31,7 +31,7 @@ class Idiom(Enum):
 class IdiomSite:
     idiom: Idiom
     addresses: tuple[int, ...]
-    """Of the idiom's own instructions, in order. Others may stand between them."""
+    """The addresses of the idiom's instructions, in order. Others may stand between them."""
     waste: int
     """How many fewer instructions A64 code takes."""
 
@@ -120,11 +120,8 @@ def _through_set_value(code: Code, address: int) -> IdiomSite | None:
     first, logical = written
     mask = logical.immediate
     if logical.op is Op.ORR_IMMEDIATE and mask <= _LOW_BITS:
-        return (
-            IdiomSite(Idiom.TAG, (first, address), 1)
-            if _is_own_value(code, first, address)
-            else None
-        )
+        is_tagging = _is_own_value(code, first, address)
+        return IdiomSite(Idiom.TAG, (first, address), 1) if is_tagging else None
     is_one_bit = mask.bit_count() == 1
     if logical.op is Op.AND_IMMEDIATE and logical.n != 31 and (is_one_bit or mask <= _LOW_BITS):
         for later, test in islice(_uses(code, address), 1):
@@ -155,7 +152,7 @@ def _is_single_transfer(instruction: ArmInstruction) -> bool:
 
 
 def _unpaired(code: Code, address: int) -> IdiomSite | None:
-    """Not where one access depends on the other, or a store between may reach the same memory."""
+    """Find a later transfer that could pair with this one, with no dependency or clash between."""
     first = code[address]
     assert first.access is not None
     is_load, base = first.access.is_load, first.n
@@ -165,9 +162,8 @@ def _unpaired(code: Code, address: int) -> IdiomSite | None:
     for later, second in code.after(address):
         if _is_single_transfer(second) and _are_neighbours(first, second):
             if all(is_apart(other, first) and is_apart(other, second) for other in passed):
-                return IdiomSite(
-                    Idiom.LOAD_PAIR if is_load else Idiom.STORE_PAIR, (address, later), 1
-                )
+                idiom = Idiom.LOAD_PAIR if is_load else Idiom.STORE_PAIR
+                return IdiomSite(idiom, (address, later), 1)
             return None
         if second.writes >> base & 1 or second.op is Op.ORDERED:
             return None

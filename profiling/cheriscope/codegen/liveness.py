@@ -13,6 +13,7 @@ from cheriscope.codegen.isa.instruction import CALLS, LINK_REGISTER, UNCONDITION
 _ARGUMENTS = {*range(10), 18}
 _RESULTS = {*range(8), 18}
 _PRESERVED = set(range(19, 32))
+_STRAIGHT_ON = (Flow.NEXT, Flow.UNKNOWN, *CALLS)
 # How many calls deep to read before the convention is trusted. Reading pays for arguments, which
 # the convention calls live; for the rest it only guards against a helper with its own rules.
 _ARGUMENT_DEPTH, _OTHER_DEPTH, _MAX_DEPTH = 3, 1, 8
@@ -94,16 +95,12 @@ class Liveness:
         register may then carry a value in or out.
         """
         address = start
-        while address in self._code and self._code[address].flow in (
-            Flow.NEXT,
-            Flow.UNKNOWN,
-            *CALLS,
-        ):
+        while address in self._code and self._code[address].flow in _STRAIGHT_ON:
             address += WORD_BYTES
         return address if self._code[address].flow in UNCONDITIONAL else None
 
     def _returns_of_fragment(self, address: int) -> list[int]:
-        """Where a return goes, if it ends a fragment, or a chain of them joined by jumps."""
+        """Where a return may go, if it ends an outlined fragment or a chain of them."""
         returns, seen = [], {address}
         ends = [address] if self._code[address].flow is Flow.RETURN else []
         while ends:

@@ -67,7 +67,7 @@ def _load(path: Path, abis: tuple[str, ...], wanted: str) -> Program:
 
 
 def program_of(elf: ElfFile) -> Program:
-    """For any aarch64 file: purecap, benchmark ABI or hybrid."""
+    """Make a Program of any aarch64 file: purecap, benchmark ABI or hybrid."""
     assert elf.machine == AARCH64
     assert elf.abi is not None
     code = Code(list(_runs(elf)), c64=elf.abi != HYBRID)
@@ -77,10 +77,8 @@ def program_of(elf: ElfFile) -> Program:
     try:
         frames = list(_frames(elf))
     except UnreadableFrames as error:
-        frames, unpatchable = (
-            [],
-            unpatchable or f"its .eh_frame has {error}, which is not understood",
-        )
+        frames = []
+        unpatchable = unpatchable or f"its .eh_frame has {error}, which is not understood"
     known = [Routine(f.start, f.end, unnamed(f.start), True, f) for f in frames]
     sized = {symbol.address for symbol in elf.symbols if symbol.size}
     known += [Routine(f.start, f.end, f.name, f.start in sized) for f in elf.functions]

@@ -53,7 +53,7 @@ class UnwindEntry:
         return changes
 
 
-class _Common(NamedTuple):
+class _CommonInfo(NamedTuple):
     """What a frame's entry takes from the CIE that it names."""
 
     code_alignment: int
@@ -82,16 +82,14 @@ class _Cursor:
         raise UnreadableFrames("an endless number")
 
     def pointer(self, encoding: int) -> int:
-        size, application = (
-            _POINTER_FORMATS.get(encoding & _FORMAT_BITS),
-            encoding & _APPLICATION_BITS,
-        )
+        size = _POINTER_FORMATS.get(encoding & _FORMAT_BITS)
+        application = encoding & _APPLICATION_BITS
         if size is None or application not in (0, _PC_RELATIVE):
             raise UnreadableFrames(f"pointer encoding {encoding:#x}")
         return (self.address + self.position if application else 0) + self.fixed(size)
 
 
-def _read_common(cursor: _Cursor) -> _Common:
+def _read_common(cursor: _Cursor) -> _CommonInfo:
     version, letters = cursor.fixed(1), ""
     while letter := cursor.fixed(1):
         letters += chr(letter)
@@ -107,10 +105,10 @@ def _read_common(cursor: _Cursor) -> _Common:
             encodings[name] = cursor.fixed(1)
         elif name not in _FLAG_LETTERS:
             raise UnreadableFrames(f"augmentation {letters!r}")
-    return _Common(code_alignment, "z" in letters, encodings["R"], encodings["L"])
+    return _CommonInfo(code_alignment, "z" in letters, encodings["R"], encodings["L"])
 
 
-def _read_frame(cursor: _Cursor, common: _Common, end: int) -> UnwindEntry:
+def _read_frame(cursor: _Cursor, common: _CommonInfo, end: int) -> UnwindEntry:
     start = cursor.pointer(common.address_encoding) & ~1
     size = cursor.pointer(common.address_encoding & _FORMAT_BITS)
     extra_bytes = cursor.number() if common.has_data else 0
@@ -123,7 +121,7 @@ def _read_frame(cursor: _Cursor, common: _Common, end: int) -> UnwindEntry:
 
 def read_frames(data: bytes, address: int) -> Iterator[UnwindEntry]:
     """The entries of an .eh_frame section that stands at `address`."""
-    commons: dict[int, _Common] = {}
+    commons: dict[int, _CommonInfo] = {}
     position = 0
     while position + 4 <= len(data):
         cursor = _Cursor(data, address, position)

@@ -1,6 +1,6 @@
 """Groups a program's crossings, and names the ones that are worth avoiding."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -9,7 +9,7 @@ from cheriscope.model.crossings import Site, calls_in, trampoline_cost
 
 SMALL_BYTES = 128
 LEAST_SHARE = 0.005
-"""Of all instructions: trampolines that cost less make no finding."""
+"""The share of all instructions that trampolines must cost to be reported."""
 
 _WIDEST_ACCESS_BYTES = 32  # valgrind has AVX2, and nothing wider.
 _WRITERS = ("memcpy", "memmove", "memset")
@@ -34,7 +34,7 @@ class Avoidable:
 
 
 def grouped(sites: Sequence[Site], key: Callable[[Site], _Key]) -> dict[_Key, list[Site]]:
-    """The most called first."""
+    """Group the sites by `key`, the most called group first."""
     groups: defaultdict[_Key, list[Site]] = defaultdict(list)
     for site in sites:
         groups[key(site)].append(site)
@@ -42,19 +42,16 @@ def grouped(sites: Sequence[Site], key: Callable[[Site], _Key]) -> dict[_Key, li
 
 
 def under(site: Site) -> str:
-    """The function on whose behalf the caller acted: the nearest that is no mere wrapper."""
+    """The nearest function above the site's caller that is not a threading wrapper."""
     return next((name for name in site.ancestors if not name.startswith(_WRAPPER_PREFIX)), "")
 
 
 def mostly_under(sites: Sequence[Site]) -> str:
-    calls: Counter[str] = Counter()
-    for site in sites:
-        calls[under(site)] += site.calls
-    return min(calls, key=lambda name: (-calls[name], name))
+    return next(iter(grouped(sites, under)))
 
 
 def most_bytes(sites: Sequence[Site]) -> float | None:
-    """A bound on the mean size of these calls, from their accesses to memory, if they have one."""
+    """An upper bound on the mean bytes a call handles, if all are memory or string calls."""
     accesses = 0.0
     for site in sites:
         if site.function in _WRITERS:
@@ -107,11 +104,11 @@ KINDS = (
     ),
     Kind("locks", "mutexes", "Take them less often, or try an atomic fast path first.", _is_lock),
 )
-"""A site belongs to the first that includes it."""
+"""The kinds of avoidable crossing. A site belongs to the first kind that includes it."""
 
 
 def avoidable(sites: Sequence[Site], instructions: float) -> list[Avoidable]:
-    """The dearest first. `instructions` is the cost of everything, crossings included."""
+    """List the avoidable crossings, costliest first. `instructions` is the whole run's count."""
     kinds = grouped(sites, lambda site: next((k for k in KINDS if k.includes(site)), None))
     found = [
         Avoidable(kind, members)

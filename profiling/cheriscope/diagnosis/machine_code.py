@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 from cheriscope.errors import InputError
@@ -15,7 +15,7 @@ _X86_ENDINGS = ("ret", "jmp", "ud2", "int3", "hlt")
 class Instruction(NamedTuple):
     address: int
     successors: tuple[int, ...]
-    """A call's is the instruction after it. A jump through a pointer has none."""
+    """The addresses that can run next: for a call, the one after it; for an indirect jump, none."""
     jumps_indirectly: bool = False
 
 
@@ -29,7 +29,7 @@ class MachineCode(ABC):
 
     @abstractmethod
     def instructions(self, function: Function) -> list[Instruction]:
-        """In order of address."""
+        """The function's instructions, in order of address."""
 
     @abstractmethod
     def text(self, function: Function) -> dict[int, str]:
@@ -45,7 +45,7 @@ class MachineCode(ABC):
 
 
 def machine_code(elf: ElfFile, *, own_decoder: bool = False) -> MachineCode:
-    """`own_decoder` words the instructions the same, whatever tools are installed."""
+    """Choose the decoder for `elf`. `own_decoder` avoids installed tools, whose text varies."""
     if elf.machine == X86_64:
         return _X86(elf)
     if elf.machine == AARCH64:
@@ -54,7 +54,7 @@ def machine_code(elf: ElfFile, *, own_decoder: bool = False) -> MachineCode:
 
 
 def reachable(successors: Mapping[int, Sequence[int]], starts: Iterable[int]) -> set[int]:
-    """Only the keys of `successors` are visited."""
+    """The addresses reachable from `starts`, passing only through keys of `successors`."""
     seen, pending = set(), list(starts)
     while pending:
         address = pending.pop()
@@ -72,7 +72,7 @@ class _Decoded(NamedTuple):
 
     @property
     def operation(self) -> str:
-        """Without a prefix such as `notrack`."""
+        """The mnemonic without a prefix such as `notrack`."""
         return self.mnemonic.rpartition(" ")[2]
 
     @property
@@ -88,25 +88,23 @@ class _X86(MachineCode):
         super().__init__(elf)
         self._decoder: Any = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64)
         self._decoder.skipdata = True
-        self._returns: dict[int, bool] = {}
+        self._may_return = cache(self._has_exit)
 
     def _decode(self, function: Function) -> list[_Decoded]:
         code = self.elf.read(function.start, function.end - function.start)
         return [_Decoded(*each) for each in self._decoder.disasm_lite(code, function.start)]
 
-    def _may_return(self, callee: int) -> bool:
-        """What follows a call that raises an exception belongs to something else."""
-        if callee not in self._returns:
-            function = self.elf.function_at(callee)
-            self._returns[callee] = function is None or any(
-                each.operation == "ret"
-                or (
-                    each.operation[0] == "j"
-                    and not function.start <= (each.target or -1) < function.end
-                )
-                for each in self._decode(function)
+    def _has_exit(self, callee: int) -> bool:
+        """Whether `callee` can return. The code after a call that cannot is unrelated to it."""
+        function = self.elf.function_at(callee)
+        return function is None or any(
+            each.operation == "ret"
+            or (
+                each.operation[0] == "j"
+                and not function.start <= (each.target or -1) < function.end
             )
-        return self._returns[callee]
+            for each in self._decode(function)
+        )
 
     def instructions(self, function: Function) -> list[Instruction]:
         listed = []

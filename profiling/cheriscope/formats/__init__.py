@@ -20,11 +20,11 @@ _DEFAULTS = ReadOptions()
 @dataclass(frozen=True)
 class _Format:
     module: str
-    """Has `read(source, options) -> list[Profile]`. Imported on use, as some need numpy."""
+    """The module with its `read(source, options)`. Imported on use, as some need numpy."""
     signature: bytes
-    """A pattern that the start of such a file holds."""
+    """A pattern that is found near the start of such a file."""
     options: tuple[str, ...] = ()
-    """Those that it obeys, of the ReadOptions that not every format can."""
+    """The symbol and process options that this format supports."""
 
 
 _SYMBOL_OPTIONS = ("root", "executable", "load_address", "inline", "lines", "event_names")
@@ -78,15 +78,9 @@ def _detect(source: InputFile) -> str:
     )
 
 
-def _read_folded(source: InputFile, options: ReadOptions) -> list[Profile]:
-    from cheriscope.formats.folded import read_folded
-
-    return read_folded(source.stream, source.name, options.columns)
-
-
-def _idle_options(name: str, kind: str, options: ReadOptions) -> list[str]:
+def _ignored_option_warnings(name: str, kind: str, options: ReadOptions) -> list[str]:
     obeyed = _RECORDINGS[kind].options if kind in _RECORDINGS else ()
-    # The ELF files may be meant for the command's other work, or for Profile.addresses.
+    # --root and --executable may be for the command's other work, or for Profile.addresses.
     flags = [
         f"--{option.replace('_', '-')}"
         for option in _SYMBOL_OPTIONS + _PROCESS_OPTIONS
@@ -100,20 +94,23 @@ def _read(path: Path | str, options: ReadOptions) -> tuple[str, str, list[Profil
         raise unknown_name("format", options.format, FORMATS)
     with open_source(path) as source:
         kind = options.format or _detect(source)
-        read: Callable[[InputFile, ReadOptions], list[Profile]] = _read_folded
-        if kind != _FOLDED:
-            read = importlib.import_module(f"{__name__}.{_RECORDINGS[kind].module}").read
-        profiles = read(source, options)
+        if kind == _FOLDED:
+            from cheriscope.formats.folded import read_folded
+
+            profiles = read_folded(source.stream, source.name, options.columns)
+        else:
+            reader = importlib.import_module(f"{__name__}.{_RECORDINGS[kind].module}")
+            profiles = reader.read(source, options)
     if not profiles:
         causes = "".join(f"; {w.removeprefix(f'{source.name}: ')}" for w in source.warnings[:1])
         raise InputError(f"{source.name}: the recording holds no samples{causes}")
-    source.warnings += _idle_options(source.name, kind, options)
+    source.warnings += _ignored_option_warnings(source.name, kind, options)
     for profile in profiles[:1] if kind == _FOLDED else profiles:
         profile.warnings[:0] = source.warnings
     return source.name, kind, profiles
 
 
-def _choose(name: str, profiles: list[Profile], event: str | None) -> Profile:
+def _choose_event(name: str, profiles: list[Profile], event: str | None) -> Profile:
     events = [profile.event or "an unnamed event" for profile in profiles]
     if event is None:
         if len(profiles) > 1:
@@ -140,20 +137,20 @@ def _choose(name: str, profiles: list[Profile], event: str | None) -> Profile:
 
 
 def read_events(path: Path | str, options: ReadOptions = _DEFAULTS) -> list[Profile]:
-    """One profile for each event in the recording, in the recording's order."""
+    """Read one profile for each event in the recording, in the recording's order."""
     return _read(path, options)[2]
 
 
 def read_columns(path: Path | str, options: ReadOptions = _DEFAULTS) -> list[Profile]:
-    """The chosen event's profile; or two, before and after, from a two-column folded file."""
+    """Read the chosen event's profile, or both profiles of a two-column folded file."""
     name, kind, profiles = _read(path, options)
     if kind == _FOLDED:
-        return [_choose(name, [profile], options.event) for profile in profiles]
-    return [_choose(name, profiles, options.event)]
+        return [_choose_event(name, [profile], options.event) for profile in profiles]
+    return [_choose_event(name, profiles, options.event)]
 
 
 def read_profile(path: Path | str, options: ReadOptions = _DEFAULTS) -> Profile:
-    """The chosen event's profile. The string "-" stands for standard input."""
+    """Read the chosen event's profile. The path "-" stands for standard input."""
     profile, *others = read_columns(path, options)
     if others:
         raise InputError(f"{path}: has two counts on each line, where one profile is needed")

@@ -27,9 +27,9 @@ class Part:
     trigger: str
     """Why it was written, such as "--dump-before=marker" or "Program termination"."""
     profiles: dict[str, Profile]
-    """By callgrind's name for the event: Ir, Dr, D1mr and so on."""
+    """A profile for each event, by callgrind's name for it: Ir, Dr, D1mr and so on."""
     jumps: dict[str, dict[tuple[int, int], int]]
-    """Times taken, by function and then by source and target address (--collect-jumps)."""
+    """How often each jump was taken, by function and then (source, target) address."""
     call_sites: dict[str, dict[tuple[int, str], int]]
     """The first event's inclusive cost, by function and then by address and callee."""
     crossings: list[Site]
@@ -40,11 +40,10 @@ class Part:
 
 
 def read_parts(path: Path, *, addresses: bool = False) -> list[Part]:
-    """Each dump in the file. `addresses` fills Profile.addresses, the jumps and the call sites."""
+    """Read each dump in the file. `addresses` fills Profile.addresses, jumps and call sites."""
     with open_source(path) as source:
-        parser = Parser(source, by_address=addresses)
-        parser.parse()
-    parts = [_finish(source.name, raw, parser) for raw in parser.parts if raw.events]
+        parser = Parser(source, by_address=addresses).parse()
+    parts = [_build_part(source.name, raw, parser) for raw in parser.parts if raw.events]
     if not parts:
         raise InputError(f"{path}: not a callgrind file, as it has no `events:` line")
     for part in parts:
@@ -55,19 +54,17 @@ def read_parts(path: Path, *, addresses: bool = False) -> list[Part]:
 
 
 def count_crossings(path: Path) -> list[int]:
-    """The calls of c18n trampolines in each dump, without the work of building its stacks."""
+    """Count the calls to c18n trampolines in each dump, without building its stacks."""
     with open_source(path) as source:
-        parser = Parser(source, by_address=False)
-        parser.parse()
+        parser = Parser(source, by_address=False).parse()
     return [raw.crossings.total() for raw in parser.parts if raw.events]
 
 
 def read(source: InputFile, options: ReadOptions) -> list[Profile]:
-    parser = Parser(source, by_address=options.addresses)
-    parser.parse()
+    parser = Parser(source, by_address=options.addresses).parse()
     merged: dict[str, Profile] = {}
     for raw in parser.parts:
-        for event, profile in _finish(source.name, raw, parser).profiles.items():
+        for event, profile in _build_part(source.name, raw, parser).profiles.items():
             if merged.setdefault(event, profile) is not profile:
                 merged[event].add(profile)
     for profile in merged.values():
@@ -76,7 +73,7 @@ def read(source: InputFile, options: ReadOptions) -> list[Profile]:
 
 
 def _frames(context: str) -> list[str]:
-    """Leaf first, without the level of recursion that callgrind may put after the leaf."""
+    """Split a context into frames, leaf first, dropping callgrind's recursion level."""
     frames = frame_name(context).split("'")
     if len(frames) > 1 and frames[1].isdigit():
         del frames[1]
@@ -125,8 +122,8 @@ def _estimated_stacks(raw: RawPart, event_index: int, labels: dict[str, str]) ->
     return stacks
 
 
-def _labels(parser: Parser) -> dict[str, str]:
-    """Frames for the functions that callgrind names by their address."""
+def _unnamed_labels(parser: Parser) -> dict[str, str]:
+    """Frame names for the functions that callgrind knows only by address."""
     return {
         name: unresolved_name(min(files).strip("?") if len(files) == 1 else "", int(name, 16))
         for name, files in parser.objects.items()
@@ -134,7 +131,7 @@ def _labels(parser: Parser) -> dict[str, str]:
     }
 
 
-def _check_sum(name: str, raw: RawPart, event_index: int, profile: Profile) -> None:
+def _check_totals(name: str, raw: RawPart, event_index: int, profile: Profile) -> None:
     total = profile.total
     if raw.totals is not None:
         announced = unpack(raw.totals, event_index)
@@ -143,8 +140,8 @@ def _check_sum(name: str, raw: RawPart, event_index: int, profile: Profile) -> N
             profile.warnings.append(
                 f"{name}: {profile.event} adds up to {total:,}, but `totals:` says {announced:,}"
             )
-    elif raw.owes_totals:
-        # `summary:` can be a little off after signals, so it serves only here.
+    elif raw.expects_totals:
+        # `summary:` can be a little off after signals, so it is used only without `totals:`.
         missing = max(0, unpack(raw.summary or 0, event_index) - total)
         profile.accounting.cut_off = missing
         amount = f"; about {missing:,} {profile.event} are missing" if missing else ""
@@ -163,8 +160,8 @@ def _note_shortfalls(name: str, profile: Profile) -> None:
         profile.warnings.append(f"{name}: {share:.1%} of {profile.event} is in unnamed functions")
 
 
-def _finish(name: str, raw: RawPart, parser: Parser) -> Part:
-    labels = _labels(parser)
+def _build_part(name: str, raw: RawPart, parser: Parser) -> Part:
+    labels = _unnamed_labels(parser)
 
     def label(function: str) -> str:
         return labels.get(function) or frame_name(function)
@@ -190,7 +187,7 @@ def _finish(name: str, raw: RawPart, parser: Parser) -> Part:
             if costs := {a: n for a, packed in histogram.items() if (n := unpack(packed, index))}:
                 profile.addresses[label(function)] = dict(costs)
         profile.accounting.unresolved = unpack(nameless, index)
-        _check_sum(name, raw, index, profile)
+        _check_totals(name, raw, index, profile)
     return Part(
         raw.trigger,
         profiles,

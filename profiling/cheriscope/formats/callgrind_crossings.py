@@ -1,4 +1,4 @@
-"""The calls of the host model's trampolines in one of callgrind's dumps."""
+"""Extracts the calls to the host model's c18n trampolines from a callgrind dump."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -7,13 +7,13 @@ from cheriscope.formats.callgrind_syntax import RawPart, function_of, unpack
 from cheriscope.formats.names import image_name
 from cheriscope.model.crossings import TRAMPOLINE_PREFIX, Site
 
-# glibc links atexit into the program, and the model's run time stands before pthread_create.
+# For trampolines seen to call no library: atexit is static, and pthread_create is wrapped.
 _C_LIBRARY = "libc.so.6"
 _COSTS = ("Ir", "Dr", "Dw")
 
 
-def sites_in(raw: RawPart, label: Callable[[str], str] = str) -> list[Site]:
-    """`label` gives a function's name as it is to be shown."""
+def sites_in(raw: RawPart, label: Callable[[str], str]) -> list[Site]:
+    """List the dump's call sites of trampolines. `label` gives a function's name for display."""
     calls: Counter[str] = Counter()
     for (_, _, trampoline), count in raw.crossings.items():
         calls[trampoline] += count

@@ -8,9 +8,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Self
 
 from cheriscope.errors import InputError
-from cheriscope.formats.source import InputFile, decode, line_blocks
+from cheriscope.formats.source import InputFile, decode, feed_lines
 from cheriscope.model.crossings import ANCESTORS, TRAMPOLINE_PREFIX
 
 _LANE_BITS = 96  # A cost has 64 bits; the rest is room for sums.
@@ -55,7 +56,7 @@ def _position(word: bytes) -> tuple[bool, int]:
 
 @dataclass
 class RawPart:
-    """One dump. Costs are packed."""
+    """One dump as parsed, with the costs of all events still packed."""
 
     events: list[str] = field(default_factory=list)
     trigger: str = ""
@@ -63,7 +64,7 @@ class RawPart:
     calls: Counter[tuple[str, str]] = field(default_factory=Counter)
     """Inclusive cost by caller and callee."""
     addresses: defaultdict[str, Counter[int]] = field(default_factory=lambda: defaultdict(Counter))
-    """By function, not by context; and so are the next two."""
+    """Self cost by function and address. The next two are also by function, not by context."""
     jumps: defaultdict[str, Counter[tuple[int, int]]] = field(
         default_factory=lambda: defaultdict(Counter)
     )
@@ -72,13 +73,13 @@ class RawPart:
     )
     crossings: Counter[_Crossing] = field(default_factory=Counter)
     crossing_costs: Counter[_Crossing] = field(default_factory=Counter)
-    """The number of calls to a c18n trampoline, and their inclusive cost."""
+    """The inclusive cost of the calls to c18n trampolines, which `crossings` counts."""
     libraries: dict[str, str] = field(default_factory=dict)
-    """The other ELF file that each trampoline calls."""
+    """The path of the library that each trampoline calls into."""
     summary: int | None = None
     totals: int | None = None
-    owes_totals: bool = False
-    """Whether its writer always ends a part with `totals:`."""
+    expects_totals: bool = False
+    """Whether the tool that wrote the file always ends a part with `totals:`."""
 
 
 def function_of(context: str) -> str:
@@ -103,7 +104,7 @@ class Parser:
         self._address = 0
         self._histogram: Counter[int] | None = None
         self._pending: Callable[[int, int], None] | None = None
-        """Takes the next cost line's address and cost, after `calls=` or a jump."""
+        """The handler for the cost line that follows `calls=` or a jump, given address and cost."""
         self._handlers: dict[bytes, Callable[[bytes], object]] = {
             b"ob": self._enter_object,
             b"cob": self._set_callee_object,
@@ -115,17 +116,14 @@ class Parser:
             b"jcnd": self._expect_branch,
         } | dict.fromkeys(_IGNORED_KEYS, len)
 
-    def parse(self) -> None:
-        number = 1
-        for block in line_blocks(self._source):
-            *lines, last = block.split(b"\n")
-            self._add_lines(number, lines)
-            number += len(lines)
-            if last and (last.startswith(b"totals:") or not self.parts[-1].owes_totals):
-                try:
-                    self._add_lines(number, [last])
-                except InputError:
-                    self._source.warnings.append(f"{self._source.name}: line {number}: cut off")
+    def parse(self) -> Self:
+        number, last = feed_lines(self._source, self._add_lines)
+        if last and (last.startswith(b"totals:") or not self.parts[-1].expects_totals):
+            try:
+                self._add_lines(number, [last])
+            except InputError:
+                self._source.warnings.append(f"{self._source.name}: line {number}: cut off")
+        return self
 
     def _add_lines(self, first_number: int, lines: list[bytes]) -> None:
         known, cost = self._cost_lines, 0
@@ -156,7 +154,7 @@ class Parser:
             else:
                 pending(position, packed)
                 pending = None
-                if not self._by_valgrind:  # Which, against its manual, measures from self costs.
+                if not self._by_valgrind:  # Despite its manual, valgrind counts from self costs.
                     address = position
         if cost:
             self.parts[-1].costs[self._context or ""] += cost
@@ -199,11 +197,11 @@ class Parser:
             setattr(part, decode(key), _pack(value.split()[:_MAX_EVENTS]))
             return
         if key in (b"part", b"events", b"version") and (part.costs or part.totals is not None):
-            part = RawPart(part.events, owes_totals=part.owes_totals)
+            part = RawPart(part.events, expects_totals=part.expects_totals)
             self.parts.append(part)
             self._context = None
         if key == b"creator":
-            part.owes_totals = self._by_valgrind = value.startswith(b"callgrind-")
+            part.expects_totals = self._by_valgrind = value.startswith(b"callgrind-")
         elif key == b"events":
             part.events = decode(value).split()
             if len(part.events) > _MAX_EVENTS:
@@ -274,7 +272,7 @@ class Parser:
 
     def _expect_jump(self, times: bytes, target_word: bytes) -> None:
         if self._histogram is None:
-            self._pending = _ignore
+            self._pending = lambda _address, _packed: None
             return
         relative, target = _position(target_word)
         target += self._address if relative else 0
@@ -283,8 +281,4 @@ class Parser:
 
 
 class _SyntaxError(ValueError):
-    pass
-
-
-def _ignore(_address: int, _packed: int) -> None:
     pass

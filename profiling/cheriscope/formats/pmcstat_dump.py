@@ -1,4 +1,4 @@
-"""Reads the text that `pmcstat -R LOG` prints. It has no times, so the file's order must do."""
+"""Reads the text that `pmcstat -R LOG` prints. It has no times, so file order is used."""
 
 import re
 import struct
@@ -10,7 +10,7 @@ from cheriscope.formats import hwpmc_recording as log
 from cheriscope.formats.hwpmc_profiles import fold_recording
 from cheriscope.formats.options import ReadOptions
 from cheriscope.formats.shortfalls import StrayLines
-from cheriscope.formats.source import InputFile, decode, line_blocks
+from cheriscope.formats.source import InputFile, decode, feed_lines
 from cheriscope.model.profile import Profile
 from cheriscope.symbols.elf import AARCH64, X86_64
 
@@ -58,7 +58,7 @@ class _DumpReader:
         self._rows: list[tuple[int, int, int, int, int]] = []
         self._samples = 0
         self._sample: tuple[int, int, int, int] | None = None
-        """Its line, pid, pmcid and number of addresses."""
+        """The sample being read: its line number, pid, pmcid and number of addresses."""
         self._addresses: list[bytes] = []
         self._address_lines: dict[bytes, bytes] = {}
 
@@ -130,11 +130,8 @@ class _DumpReader:
 
 
 def read(source: InputFile, options: ReadOptions) -> list[Profile]:
-    reader, number, last = _DumpReader(source.name), 1, b""
-    for block in line_blocks(source):
-        *lines, last = block.split(b"\n")
-        reader.add_lines(number, lines)
-        number += len(lines)
+    reader = _DumpReader(source.name)
+    number, last = feed_lines(source, reader.add_lines)
     reader.add_lines(number, [last])
     reader.end_sample()
     reader.store_rows()

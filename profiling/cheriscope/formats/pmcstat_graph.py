@@ -12,7 +12,7 @@ from cheriscope.errors import InputError
 from cheriscope.formats.names import FunctionNames, unresolved_name
 from cheriscope.formats.options import ReadOptions
 from cheriscope.formats.shortfalls import StrayLines, samples, unresolved_warning
-from cheriscope.formats.source import InputFile, decode, line_blocks
+from cheriscope.formats.source import InputFile, decode, feed_lines
 from cheriscope.model.profile import SEPARATOR, TRUNCATED_ROOT, Profile
 
 _SECTION = re.compile(rb"(\s*+)@\s++(\S.*?)\s\s{0,80}\[(\d{1,20})\s+samples\]\s*")
@@ -124,12 +124,8 @@ class _GraphReader:
 
 
 def read(source: InputFile, options: ReadOptions) -> list[Profile]:
-    reader, number, last = _GraphReader(source.name), 1, b""
-    for block in line_blocks(source):
-        *lines, last = block.split(b"\n")
-        reader.add_lines(number, lines)
-        number += len(lines)
-    reader.finish(number, last)
+    reader = _GraphReader(source.name)
+    reader.finish(*feed_lines(source, reader.add_lines))
     source.warnings += reader.strays.warnings(source.name)
 
     unresolved = {

@@ -4,7 +4,7 @@ import codecs
 import io
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -28,7 +28,7 @@ _PLAIN_START = re.compile(rb"(?!BZh\d)[\0-\x7f]{3}|[\0-\x7f]*\Z")
 class InputFile:
     name: str
     stream: BinaryIO
-    """Positioned at the start, after any byte order mark. Text is ASCII-compatible."""
+    """The decompressed bytes, after any byte order mark. UTF-16 and UTF-32 arrive as UTF-8."""
     head: bytes
     """A copy of the stream's first bytes."""
     warnings: list[str]
@@ -47,7 +47,7 @@ def decode_document(raw: bytes) -> str:
     return UnicodeDammit(raw, ["utf-8", "cp1252", "latin-1"]).unicode_markup or ""
 
 
-class _Blocks(io.RawIOBase):
+class _BlockReader(io.RawIOBase):
     """A readable file made of the blocks that an iterator yields."""
 
     def __init__(self, blocks: Iterator[bytes]) -> None:
@@ -65,8 +65,8 @@ class _Blocks(io.RawIOBase):
         return size
 
 
-def _joined(blocks: Iterator[bytes]) -> BinaryIO:
-    return cast(BinaryIO, io.BufferedReader(_Blocks(blocks), HEAD_BYTES))
+def _as_stream(blocks: Iterator[bytes]) -> BinaryIO:
+    return cast(BinaryIO, io.BufferedReader(_BlockReader(blocks), HEAD_BYTES))
 
 
 def blocks_of(stream: BinaryIO) -> Iterator[bytes]:
@@ -79,7 +79,7 @@ def _peek(stream: BinaryIO) -> tuple[bytes, BinaryIO]:
     if stream.seekable():
         stream.seek(-len(head), io.SEEK_CUR)
         return head, stream
-    return head, _joined(chain([head], blocks_of(stream)))
+    return head, _as_stream(chain([head], blocks_of(stream)))
 
 
 def _decompressed(stream: BinaryIO, name: str, warnings: list[str]) -> BinaryIO:
@@ -100,7 +100,7 @@ def _decompressed(stream: BinaryIO, name: str, warnings: list[str]) -> BinaryIO:
         except Exception as error:  # Each decompressor has its own type of error.
             raise InputError(f"{name}: the compressed data is damaged: {error}") from error
 
-    return stream if inner is stream else _joined(blocks())
+    return stream if inner is stream else _as_stream(blocks())
 
 
 def _as_utf8(stream: BinaryIO, head: bytes) -> BinaryIO:
@@ -111,10 +111,10 @@ def _as_utf8(stream: BinaryIO, head: bytes) -> BinaryIO:
     stream.read(len(head) - len(unmarked))
     if encoding is None or encoding == "utf-8":
         return stream
-    return _joined(map(str.encode, codecs.iterdecode(blocks_of(stream), encoding, "replace")))
+    return _as_stream(map(str.encode, codecs.iterdecode(blocks_of(stream), encoding, "replace")))
 
 
-def _unwrapped(stream: BinaryIO, name: str) -> InputFile:
+def _prepare_input(stream: BinaryIO, name: str) -> InputFile:
     warnings: list[str] = []
     head, stream = _peek(stream)
     if not _PLAIN_START.match(head):
@@ -122,7 +122,7 @@ def _unwrapped(stream: BinaryIO, name: str) -> InputFile:
     if not _PLAIN_START.match(head):
         head, stream = _peek(_as_utf8(stream, head))
     if b"\r" in head and b"\n" not in head and b"\0" not in head:
-        head, stream = _peek(_joined(block.replace(b"\r", b"\n") for block in blocks_of(stream)))
+        head, stream = _peek(_as_stream(block.replace(b"\r", b"\n") for block in blocks_of(stream)))
     return InputFile(name, stream, head, warnings)
 
 
@@ -132,11 +132,11 @@ def open_source(path: Path | str) -> Iterator[InputFile]:
     name = "standard input" if path == STANDARD_INPUT else str(path)
     try:
         if path == STANDARD_INPUT:
-            yield _unwrapped(sys.stdin.buffer, name)
+            yield _prepare_input(sys.stdin.buffer, name)
         else:
             with io.FileIO(str(Path(path))) as file:
                 file.name = ""  # Or xopen would trust the extension over the content.
-                yield _unwrapped(io.BufferedReader(file), name)
+                yield _prepare_input(io.BufferedReader(file), name)
     except OSError as error:
         raise InputError(f"{error.filename or name}: cannot read: {error.strerror}") from error
 
@@ -150,3 +150,13 @@ def line_blocks(source: InputFile) -> Iterator[bytes]:
                 raise InputError(f"{source.name}: a line is over {MAX_LINE_BYTES >> 20} MiB long")
             block += rest
         yield block.replace(b"\r\n", b"\n") if b"\r" in block else block
+
+
+def feed_lines(source: InputFile, add: Callable[[int, list[bytes]], None]) -> tuple[int, bytes]:
+    """Call `add(first_number, lines)` for each block. Return the unended last line, numbered."""
+    number, last = 1, b""
+    for block in line_blocks(source):
+        *lines, last = block.split(b"\n")
+        add(number, lines)
+        number += len(lines)
+    return number, last

@@ -40,10 +40,10 @@ _PLT_HEADER_BYTES = {
 
 class Function(NamedTuple):
     start: int
-    """Without the low bit that marks C64 code."""
+    """The address, without the low bit that marks C64 code."""
     end: int
     name: str
-    """As in the file: not demangled."""
+    """The symbol's name, not demangled."""
 
 
 class Segment(NamedTuple):
@@ -82,7 +82,7 @@ class ElfFile:
     """ET_EXEC, ET_DYN, or ET_REL for a kernel module, which is laid out as the kernel would."""
     flags: int
     entry: int
-    """As in the header: odd for C64 code."""
+    """The entry point as the header gives it, which is odd for C64 code."""
     interpreter: str | None
     segments: list[Segment]
     sections: list[ElfSection]
@@ -90,7 +90,7 @@ class ElfFile:
 
     @property
     def abi(self) -> str | None:
-        """A mode's name, or None where there is no CHERI. Hybrid includes plain aarch64."""
+        """HYBRID (also for plain aarch64), PURECAP or BENCHMARK. None on machines without CHERI."""
         if self.machine not in (AARCH64, RISCV):
             return None
         if not self.flags & _PURECAP_FLAG:
@@ -101,10 +101,6 @@ class ElfFile:
     @property
     def build_id(self) -> str:
         return self.notes.get(_BUILD_ID_NOTE, b"").hex()
-
-    @property
-    def is_stripped(self) -> bool:
-        return all(section.kind != "SHT_SYMTAB" for section in self.sections)
 
     @cached_property
     def code_segments(self) -> list[Segment]:
@@ -125,7 +121,7 @@ class ElfFile:
 
     @cached_property
     def symbols(self) -> list[Symbol]:
-        """The defined symbols of both tables."""
+        """The defined symbols of .symtab and .dynsym."""
         return [
             symbol
             for table in self.sections
@@ -136,7 +132,7 @@ class ElfFile:
 
     @cached_property
     def functions(self) -> list[Function]:
-        """In order of address, one name for each. PLT entries are among them, as NAME@plt."""
+        """The functions in order of address, one name for each. PLT entries appear as NAME@plt."""
         aliases: dict[int, list[Symbol]] = {}
         for symbol in self.symbols:
             if symbol.is_function and not _MAPPING_SYMBOL.fullmatch(symbol.name):
@@ -160,7 +156,7 @@ class ElfFile:
         return None
 
     def functions_named(self, name: str) -> list[Function]:
-        """Under any alias. There are several where static functions share a name."""
+        """The functions with this name or alias. Static functions may share a name."""
         found = (self.function_at(start) for start in sorted(self._starts_by_name.get(name, ())))
         return [function for function in found if function is not None]
 
@@ -175,7 +171,7 @@ class ElfFile:
         )
 
     def content_at(self, address: int) -> str | None:
-        """C64_CODE, A64_CODE or DATA, or None if no mapping symbol says."""
+        """Whether `address` holds C64_CODE, A64_CODE or DATA. None if no mapping symbol says."""
         index = bisect_right(self.mapping_symbols, (address + 1,)) - 1
         if index >= 0:
             start, content = self.mapping_symbols[index]
@@ -185,7 +181,7 @@ class ElfFile:
 
     @cached_property
     def _furthest_reaching(self) -> list[Function]:
-        """For each function, the one up to it that ends last: assembly routines can nest."""
+        """At each index, the function so far that ends last. Assembly routines can nest."""
         reaching: list[Function] = []
         for function in self.functions:
             inside = reaching and reaching[-1].end > function.end
@@ -200,7 +196,7 @@ class ElfFile:
                 starts.setdefault(symbol.name, set()).add(symbol.address)
         return starts
 
-    def _rows(self, table: ElfSection, row: struct.Struct) -> Iterator[tuple[int, ...]]:
+    def rows(self, table: ElfSection, row: struct.Struct) -> Iterator[tuple[int, ...]]:
         data = self.contents(table)
         return row.iter_unpack(data[: len(data) - len(data) % row.size])
 
@@ -209,7 +205,7 @@ class ElfFile:
 
     def _symbols_in(self, table: ElfSection) -> Iterator[Symbol]:
         names = self.contents(self._linked(table)) + b"\0"
-        for name_offset, info, section, address, size in self._rows(table, _SYMBOL):
+        for name_offset, info, section, address, size in self.rows(table, _SYMBOL):
             name = names[name_offset : names.find(b"\0", name_offset)]
             is_function = info & 0xF in _FUNCTION_TYPES
             if is_function and self.machine == AARCH64:
@@ -225,7 +221,7 @@ class ElfFile:
             return
         relocations = by_name[".rela.plt"]
         imports = dict(enumerate(s.name for s in self._symbols_in(self._linked(relocations))))
-        names = [imports.get(index) for (index,) in self._rows(relocations, _RELOCATION_SYMBOL)]
+        names = [imports.get(index) for (index,) in self.rows(relocations, _RELOCATION_SYMBOL)]
         if self.machine == X86_64 and not all(names):
             return  # GNU ld puts ifunc relocations out of their entries' order.
         for plt in by_name.values():
@@ -239,7 +235,7 @@ class ElfFile:
 
 
 def _alias_rank(symbol: Symbol) -> tuple[bool, int, int, str]:
-    """The name that callers wrote comes first: malloc before __je_malloc."""
+    """Sort key that puts the public name first: malloc before __je_malloc."""
     underscores = len(symbol.name) - len(symbol.name.lstrip("_"))
     return symbol.is_local, underscores, len(symbol.name), symbol.name
 

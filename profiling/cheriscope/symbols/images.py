@@ -1,4 +1,4 @@
-"""Finds the recorded machine's ELF files on this one, each once."""
+"""Finds local copies of the ELF files that a recording names, and loads each once."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -27,7 +27,7 @@ class Image:
     elf: ElfFile | None = None
     debug_places: list[Path] = field(default_factory=list)
     absence: str = "not found"
-    """Why there is no `elf`."""
+    """The reason why `elf` is None, for a warning."""
     misfits: list[str] = field(default_factory=list)
     """Signs that `elf` is not the file that was recorded."""
 
@@ -68,7 +68,7 @@ class ImageFinder:
         self._stand_ins: dict[str, Path] = {}
 
     def expect_programs(self, started: Sequence[str], mapped: Sequence[str] = ()) -> None:
-        """Decide which program --executable is: its namesake, or else the last one started."""
+        """Decide which recorded program --executable is: one of its name, or the last started."""
         if self.executable is not None:
             namesakes = [
                 p for p in (*started, *mapped) if PurePosixPath(p).name == self.executable.name
@@ -81,7 +81,7 @@ class ImageFinder:
         return self.images[recorded_path]
 
     def find_in_kernel(self, name: str) -> Image:
-        """The kernel and its modules may be logged without their folder."""
+        """Find the kernel or a module, which may be logged without its folder."""
         if name.startswith("/"):
             return self.find(name)
         images = [self.find(f"{folder}/{name}") for folder in _KERNEL_FOLDERS]
@@ -110,8 +110,7 @@ class ImageFinder:
             image.elf = load_elf(path)
         else:
             # A folder of files copied from the board, without their own folders, will do.
-            places = [self._under_root(recorded_path)]
-            places += [self._under_root(PurePosixPath(recorded_path).name)]
+            places = map(self._under_root, (recorded_path, PurePosixPath(recorded_path).name))
             found = next(filter(_is_file, places), None)
             if found is None:
                 return image

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cheriscope.symbols.elf import AARCH64, ElfFile, ElfSection
+from cheriscope.symbols.elf import AARCH64, ElfFile
 
 _RELOCATION = struct.Struct("<QIIq")
 _SYMBOL_PLACE = struct.Struct("<6xHQ8x")
@@ -18,7 +18,7 @@ _NOT_POINTERS = (".eh_frame", ".eh_frame_hdr", _CAP_RELOCS)
 
 
 class Pointers(NamedTuple):
-    """Each maps the place of a pointer to its target, without the low bit of C64 code."""
+    """A file's pointers, as maps from location to target, without the low bit of C64 code."""
 
     relocated: dict[int, int]
     """Every relocation, whatever it points at. The target is 0 where another file supplies it."""
@@ -38,20 +38,15 @@ def _word_at(elf: ElfFile, address: int) -> int:
     return int.from_bytes(elf.read(address, 8), "little")
 
 
-def _rows(elf: ElfFile, table: ElfSection, row: struct.Struct) -> Iterator[tuple[int, ...]]:
-    data = elf.contents(table)
-    return row.iter_unpack(data[: len(data) - len(data) % row.size])
-
-
 def _relocations(elf: ElfFile) -> Iterator[tuple[int, int]]:
     for table in elf.sections:
         # A table without an address is the static linker's, and was applied long ago.
         if table.kind != "SHT_RELA" or not table.start:
             continue
         linked = elf.sections[table.link] if 0 < table.link < len(elf.sections) else None
-        symbols = _rows(elf, linked, _SYMBOL_PLACE) if linked else ()
+        symbols = elf.rows(linked, _SYMBOL_PLACE) if linked else ()
         defined = {index: value for index, (section, value) in enumerate(symbols) if section}
-        for place, kind, symbol, addend in _rows(elf, table, _RELOCATION):
+        for place, kind, symbol, addend in elf.rows(table, _RELOCATION):
             if symbol:
                 yield place, defined[symbol] + addend if symbol in defined else 0
             elif elf.machine == AARCH64 and kind in _MORELLO_RELOCATIONS:
@@ -62,7 +57,7 @@ def _relocations(elf: ElfFile) -> Iterator[tuple[int, int]]:
 
 
 def _capability_descriptions(elf: ElfFile, relocated: dict[int, int]) -> Iterator[tuple[int, int]]:
-    """The table from which a static executable makes its capabilities."""
+    """Yield each location and target in __cap_relocs, a static executable's capability table."""
     for table in elf.sections:
         if table.name == _CAP_RELOCS:
             end = table.start + len(elf.contents(table))

@@ -1,17 +1,14 @@
-"""What the analysis knows of one instruction word, wherever it stands."""
+"""A decoded instruction word: its text and its effects, independent of its address."""
 
 from dataclasses import dataclass
 from enum import Enum, auto
 
 # Sets of registers are bit masks. Bits 0 to 30 are the general registers, at any width.
-FRAME_POINTER = 29
 LINK_REGISTER = 30
-STACK_POINTER = 31
-ZERO_REGISTER = 31
-"""The same field value as the stack pointer. It never appears in a mask."""
+STACK_POINTER = 31  # As a field, 31 may also be the zero register, which no mask holds.
 ZERO_FLAG = 32
 ORDER_FLAGS = 33
-"""N, C and V, apart from Z because swapping a comparison's operands keeps only Z."""
+"""The flags N, C and V. Z is separate, as only it survives swapping a comparison's operands."""
 FLAGS = 1 << ZERO_FLAG | 1 << ORDER_FLAGS
 EVERYTHING = (1 << 34) - 1
 
@@ -80,9 +77,9 @@ class Access:
 
     is_load: bool
     size: int
-    """Bytes in all, for both registers of a pair."""
+    """The number of bytes accessed, counting both registers of a pair."""
     offset: int | None
-    """From the base as it was before the instruction. None if a register gives it."""
+    """The offset from the base before any write-back. None if a register gives it."""
     is_capability: bool = False
     is_pair: bool = False
     is_signed: bool = False
@@ -95,12 +92,12 @@ class ArmInstruction:
     word: int
     mnemonic: str
     operands: tuple[str, ...]
-    """Without the PC-relative one, which `text` adds."""
+    """The operands, less the PC-relative one, which `text` adds."""
     reads: int
     writes: int
     """Registers that are overwritten whole. A partial write is also a read."""
     integer_writes: int = 0
-    """Those written as W or X registers, which clears the capability's metadata and tag."""
+    """The registers written as W or X, which clears the capability's metadata and tag."""
     flow: Flow = Flow.NEXT
     op: Op = Op.OTHER
     immediate: int = 0
@@ -141,7 +138,7 @@ class ArmInstruction:
 
 
 def unknown(word: int) -> ArmInstruction:
-    """Reads everything and certainly overwrites nothing, so no register is dead across it."""
+    """An undecoded word, taken to read every register and overwrite none, so all stay live."""
     return ArmInstruction(word, ".inst", (f"{word:#010x}",), EVERYTHING, 0, flow=Flow.UNKNOWN)
 
 

@@ -19,7 +19,7 @@ from cheriscope.render.flame.svg import MARGIN, NARROWEST_PIXELS, FlameGraph, to
 
 __all__ = ["FlameOptions", "as_page", "draw_comparison", "draw_profile"]
 
-# A file within these limits carries every stack, so its viewer can merge them in other ways.
+# Within these limits the SVG embeds every stack, so that its viewer can regroup them.
 MAX_CARRIED_STACKS = 50_000
 MAX_CARRIED_FRAMES = 250_000
 MAX_CARRIED_DEPTH = 2000
@@ -32,7 +32,7 @@ _DEFAULTS = FlameOptions()
 def draw_profile(
     profile: Profile, options: FlameOptions = _DEFAULTS, *, unit: str | None = None
 ) -> str:
-    """`unit` is what to call the counts, instead of what the profile says."""
+    """Draw one profile as SVG. `unit` overrides the name of what it counts."""
     table = tabulate(profile.stacks)
     drawn, carried, is_everything = _trees(table, options)
     unit = unit or unit_of(profile)
@@ -42,10 +42,11 @@ def draw_profile(
     if profile.period and not profile.exact:
         total += f", one for every {cost_text(profile.period)}"
     exactness = "counted exactly" if profile.exact else None
+    summary = " · ".join(filter(None, (total, exactness, profile.label)))
     return to_svg(
         FlameGraph(
             title=options.title or "Flame graph",
-            captions=_captions(options.subtitle, _joined(total, exactness, profile.label)),
+            captions=[options.subtitle, summary],
             label=profile.label,
             event=profile.event,
             boxes=_boxes([(drawn.root, 0)], options),
@@ -66,13 +67,13 @@ def draw_comparison(comparison: Comparison, options: FlameOptions = _DEFAULTS) -
     return to_svg(
         FlameGraph(
             title=options.title or " → ".join(comparison.names),
-            captions=_captions(
+            captions=[
                 options.subtitle,
                 headline(comparison),
                 _largest_changes(comparison),
                 *comparison.notes,
                 *(f"Warning: {warning}" for warning in comparison.warnings),
-            ),
+            ],
             label=comparison.label,
             event=comparison.event,
             boxes=_boxes(towers, options),
@@ -96,7 +97,7 @@ def as_page(svg: str, title: str) -> str:
 
 
 def _trees(table: StackTable, options: FlameOptions) -> tuple[CallTree, CallTree, bool]:
-    """The tree to draw, the tree for the viewer, and whether that one is the whole profile."""
+    """Build the tree to draw and the tree to embed, and say whether the latter is complete."""
     depth = max(options.max_depth, MAX_CARRIED_DEPTH)
     view = table.rewritten(recursion_folder()) if options.fold_recursion else table
     view = view.rewritten(from_leaf) if options.leaves else view
@@ -121,18 +122,10 @@ def _boxes(towers: list[layout.Tower], options: FlameOptions) -> list[layout.Pla
 
 
 def _largest_changes(comparison: Comparison) -> str | None:
-    """A change spread over many callers can be within noise in every frame, and real in the sum."""
+    """A caption of the largest self changes, which may be within noise in each single frame."""
     changes = [
         f"{f.name[:_CAPTION_NAME_LENGTH]} {signed_text(f.own.difference)} ({ratio_text(f.own)})"
         for f in comparison.ranked()[:_CAPTION_FUNCTIONS]
         if f.own.significant
     ]
     return f"Self cost over all callers: {' · '.join(changes)}" if changes else None
-
-
-def _joined(*parts: str | None) -> str:
-    return " · ".join(filter(None, parts))
-
-
-def _captions(*lines: str | None) -> list[str]:
-    return [line for line in lines if line]

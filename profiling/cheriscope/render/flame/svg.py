@@ -1,10 +1,13 @@
-"""Writes a laid-out graph as SVG: a finished picture, then the data and script that enliven it."""
+"""Writes a laid-out graph as SVG: a static picture, then the viewer's data and script."""
 
+import html
 import json
 import textwrap
 import unicodedata
+from collections import defaultdict
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from itertools import count
 from pathlib import Path
 
 from cheriscope.analysis.call_tree import MOVED, CallTree
@@ -17,10 +20,10 @@ from cheriscope.render.flame.painters import LegendEntry, Painter
 MARGIN = 12
 ROW = 18
 CHARACTER = 6.65
-"""The advance of 11-pixel monospaced text. It is fixed, so labels fit without being measured."""
+"""The width of a character of 11-pixel monospaced text, so that labels fit without measuring."""
 PADDING = 4
 NARROWEST_PIXELS = 0.5
-"""A narrower frame can hardly be seen and slows the browser, so it waits in a pool for a zoom."""
+"""Narrower frames are pooled until a zoom: they are hardly visible, and slow the browser."""
 
 _LINE = 18
 _SWATCH = 13
@@ -29,19 +32,20 @@ _TITLE_CHARACTER = 11.0
 _SHORTEST_LABEL = 3
 _ASSETS = Path(__file__).parent
 _SCRIPTS = ("frames.js", "painters.js", "viewer.js")
+_escaped = partial(html.escape, quote=False)
 
 
 @dataclass(frozen=True)
 class FlameGraph:
     title: str
-    captions: list[str]
+    captions: list[str | None]
     label: str | None
     event: str | None
     boxes: list[PlacedFrame]
     painter: Painter
     carried: CallTree
     carries_every_stack: bool
-    """If not, `carried` is already merged as the options say."""
+    """Whether `carried`, the embedded tree, is the whole profile and not just the drawn view."""
     options: FlameOptions
 
 
@@ -53,7 +57,7 @@ def to_svg(picture: FlameGraph) -> str:
     height = top + (depth + 1) * ROW + MARGIN
     data = {
         "title": printable(picture.title),
-        "captions": list(map(printable, picture.captions)),
+        "captions": [printable(caption) for caption in picture.captions if caption],
         "label": picture.label and printable(picture.label),
         "event": picture.event and printable(picture.event),
         "view": {
@@ -90,10 +94,6 @@ def to_svg(picture: FlameGraph) -> str:
     )
 
 
-def _escaped(text: str) -> str:
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
 def _text(text: str) -> str:
     return _escaped(text if text.isprintable() else printable(text))
 
@@ -110,13 +110,13 @@ def _fitted(text: str, columns: int) -> str:
 
 
 def _header(picture: FlameGraph, legend: list[LegendEntry]) -> tuple[list[str], int]:
-    """The title, captions and legend, and where they end."""
+    """Return the SVG for the title, captions and legend, and the y at which they end."""
     room = picture.options.pixels - 2 * MARGIN
     parts, baseline = [], MARGIN
     for line in textwrap.wrap(printable(picture.title), int(room / _TITLE_CHARACTER)):
         baseline += 22
         parts.append(f'<text class="title" x="{MARGIN}" y="{baseline - 4}">{_text(line)}</text>')
-    for caption in picture.captions:
+    for caption in filter(None, picture.captions):
         for line in textwrap.wrap(printable(caption), int(room / _CAPTION_CHARACTER)):
             baseline += _LINE
             parts.append(f'<text x="{MARGIN}" y="{baseline - 2}">{_text(line)}</text>')
@@ -170,19 +170,15 @@ def _figures(figures: str) -> str:
 
 
 def _flattened(tree: CallTree) -> tuple[list[str], list[str]]:
-    """The names, and each frame in preorder as "depth name self...". A pool's name is negated."""
-    numbers: dict[str, int] = {}
-
-    def number_of(name: str) -> int:
-        return numbers.setdefault(name, len(numbers) + 1)
-
+    """List the names, and each frame in preorder as "depth name self...". Pools negate the name."""
+    numbers: dict[str, int] = defaultdict(count(1).__next__)
     rows, pending = [], [(child, 0) for child in reversed(tree.root.children)]
     while pending:
         frame, depth = pending.pop()
         while frame.children and frame.children[0].total is frame.total:  # Its only callee.
-            rows.append(f"{depth} {numbers.get(frame.name) or number_of(frame.name)}")
+            rows.append(f"{depth} {numbers[frame.name]}")
             frame, depth = frame.children[0], depth + 1
-        number = number_of(frame.name)
+        number = numbers[frame.name]
         if frame.is_pool:
             rows.append(f"{depth} {-number} {' '.join(map(str, frame.own))}")
         elif any(frame.own):
@@ -196,7 +192,7 @@ def _flattened(tree: CallTree) -> tuple[list[str], list[str]]:
 
 
 def _style() -> str:
-    """Plain rules, because the renderers outside browsers lack CSS variables."""
+    """Build the style sheet. It has no CSS variables, which renderers outside browsers lack."""
 
     def themed(scope: str, theme: int) -> str:
         rules = [f"{scope} .{paint}{{fill:{both[theme]}}}" for paint, both in PAINTS.items()]
