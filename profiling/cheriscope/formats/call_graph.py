@@ -26,8 +26,8 @@ def _parents_towards_roots(
     return parents
 
 
-def _shares(amount: int, edges: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
-    """`amount` in whole parts that add up to it, in proportion to the edges' weights."""
+def _apportion(amount: int, edges: list[tuple[int, str]]) -> Iterator[tuple[int, str]]:
+    """Split `amount` into whole parts, in proportion to the edges' weights."""
     remaining_weight = sum(weight for weight, _ in edges)
     for weight, caller in edges:
         share = (2 * amount * weight + remaining_weight) // (2 * remaining_weight)
@@ -39,7 +39,7 @@ def _shares(amount: int, edges: list[tuple[int, str]]) -> Iterator[tuple[int, st
 def estimate_stacks(
     costs: Mapping[str, int], calls: Mapping[tuple[str, str], int]
 ) -> Counter[tuple[str, ...]]:
-    """Root-first stacks, each function's self cost being shared as its inclusive cost was."""
+    """Estimate root-first stacks, splitting each self cost among callers by their calls' cost."""
     callers: dict[str, list[tuple[int, str]]] = {}
     for (caller, callee), weight in sorted(calls.items(), key=lambda call: -call[1]):
         if weight and caller != callee:
@@ -52,10 +52,10 @@ def estimate_stacks(
         amount, stack = unfinished.pop()
         edges = [edge for edge in callers.get(stack[0], ()) if edge[1] not in stack]
         if edges and len(stack) < _MAX_GUESSED_DEPTH:
-            shares = _shares(amount, edges if amount > smallest_split else edges[:1])
+            shares = _apportion(amount, edges if amount > smallest_split else edges[:1])
             unfinished += [(share, (caller, *stack)) for share, caller in shares]
             continue
-        while (parent := parents.get(stack[0])) is not None:  # The way out of a recursion.
+        while (parent := parents.get(stack[0])) is not None:  # After a recursion, go to a root.
             stack = (parent, *stack)
         stacks[stack] += amount
     return stacks

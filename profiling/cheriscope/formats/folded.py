@@ -49,14 +49,14 @@ def looks_folded(head: bytes) -> bool:
 
 
 def read_folded(stream: BinaryIO, name: str, columns: int | None = None) -> list[Profile]:
-    """One profile, or two for a two-column file. `columns` overrules the guess between those."""
+    """Read one profile, or two from a two-column file. `columns` overrides the guess of which."""
     reader = _FoldedReader(name, columns)
     reader.read(stream)
     return reader.profiles()
 
 
 def format_folded(profile: Profile, *, header: bool = True) -> str:
-    """The profile's stacks in sorted order, after a line that says what they count."""
+    """Format the profile's stacks in sorted order, after a header that says what they count."""
     described = _description(profile) if header else {}
     lines = [_header_line(described, 1)] if described else []
     lines += [f"{_writable(s)} {format_count(n)}\n" for s, n in sorted(profile.stacks.items())]
@@ -101,7 +101,7 @@ def _looks_like_stack(line: str) -> bool:
 
 
 def _cut_last_word(line: str) -> tuple[str, str]:
-    """Everything before the last word, with its blanks, and that word."""
+    """Split a line into the text before its last word, blanks included, and that word."""
     word = line.rsplit(None, 1)[-1] if line and not line.isspace() else ""
     return line[: line.rfind(word)], word
 
@@ -116,7 +116,7 @@ def _parse_count(word: str) -> Count | None:
     return int(value) if value == int(value) else float(value)
 
 
-def _tidy(stack: str) -> str:
+def _normalised(stack: str) -> str:
     if "[" in stack:
         stack = _ARRAY_LENGTH.sub(SEMICOLON_IN_NAME, stack)
     # Interned, so that two profiles of one program share their stacks: half the memory of a diff.
@@ -124,7 +124,7 @@ def _tidy(stack: str) -> str:
 
 
 class _PlainCounts(dict[bytes, int | None]):
-    """The value of each word that is a whole number. Counts recur, so each is checked only once."""
+    """A cache from words to their integer values. Looking up any other word gives None."""
 
     def __init__(self, ending: bytes) -> None:
         self._pattern = re.compile(rb"[0-9]{1,%d}%s" % (MAX_COUNT_DIGITS, ending))
@@ -137,7 +137,7 @@ class _PlainCounts(dict[bytes, int | None]):
 class _FoldedReader:
     name: str
     columns: int | None
-    """None for as long as every line has ended in two numbers and no header has said."""
+    """The number of counts on a line. None while it could still be either 1 or 2."""
     stacks: dict[str, Count] = field(default_factory=dict)
     pairs: list[tuple[str, str, Count, Count]] = field(default_factory=list)
     """The lines that end in two numbers: stack, first number as written, and both values."""
@@ -145,7 +145,7 @@ class _FoldedReader:
     commented_out: list[int] = field(default_factory=list)
 
     def read(self, stream: BinaryIO) -> None:
-        """Takes plain lines itself, for speed, and hands on all others."""
+        """Read every line: plain ones in this loop, for speed, and the rest in `_add_line`."""
         stacks, intern, irregular = self.stacks, sys.intern, _IRREGULAR_EDGES
         endings, inner_counts = _PlainCounts(rb"\r?\n"), _PlainCounts(rb"")
         for number, line in enumerate(iter(partial(stream.readline, MAX_LINE_BYTES), b""), 1):
@@ -158,7 +158,7 @@ class _FoldedReader:
             if count is not None and start:
                 stack = start.decode("utf-8", "surrogateescape")
                 if not (stack[0] in irregular or stack[-1] in irregular or "\r" in stack):
-                    stack = _tidy(stack) if "[" in stack else intern(stack)
+                    stack = _normalised(stack) if "[" in stack else intern(stack)
                     if before is None:
                         stacks[stack] = stacks.get(stack, 0) + count
                     else:
@@ -204,7 +204,7 @@ class _FoldedReader:
             if not stack:
                 raise self._error(number, "a count without a stack")
             if self.columns == 1 or not self._add_pair(number, stack, count):
-                stack = _tidy(stack)
+                stack = _normalised(stack)
                 self.stacks[stack] = self.stacks.get(stack, 0) + count
 
     def _count(self, number: int, word: str) -> Count:
@@ -222,7 +222,7 @@ class _FoldedReader:
         stack, word = _cut_last_word(rest)
         before = _parse_count(word) if stack else None
         if before is not None:
-            self.pairs.append((_tidy(stack), word, before, after))
+            self.pairs.append((_normalised(stack), word, before, after))
             return True
         if self.columns == 2:
             raise self._error(number, "expected two counts, before and after, or a second file")
@@ -231,12 +231,12 @@ class _FoldedReader:
 
     def _settle_on_one_column(self) -> None:
         for stem, word, _, count in self.pairs:
-            stack = _tidy(f"{stem} {word}")
+            stack = _normalised(f"{stem} {word}")
             self.stacks[stack] = self.stacks.get(stack, 0) + count
         self.pairs, self.columns = [], 1
 
     def _guess_columns(self) -> list[str]:
-        """Tells `worker 1 100` and `worker 2 200` from a difference, with a warning if in doubt.
+        """Decide whether lines like `worker 1 100` hold one count or two. Return any warnings.
 
         A difference seldom lists a stack twice, and its columns are of a like size.
         """

@@ -39,7 +39,7 @@ def _names(recording: HwpmcLog, allocations: list[Allocation], options: ReadOpti
 def events_by_counter(
     recording: HwpmcLog, sampled: set[int], options: ReadOptions
 ) -> dict[int, SampledEvent]:
-    """In the order of allocation. System-wide, each processor has its own counter for an event."""
+    """Map each counter to its event, in order of allocation. Per-processor counters share one."""
     allocations = {
         pmcid: allocation
         for pmcid, allocation in recording.counters.items()
@@ -47,7 +47,7 @@ def events_by_counter(
     }
     for pmcid in sorted(sampled - allocations.keys()):
         allocations[pmcid] = Allocation(f"counter-{pmcid:#x}", False, None)
-    # Two on one processor were asked for apart, with qualifiers that the log does not keep.
+    # Two alike on one processor are separate events, whose qualifiers the log does not keep.
     on_processor: Counter[tuple[Allocation, int]] = Counter()
     kinds = {}
     for pmcid, allocation in allocations.items():

@@ -58,7 +58,7 @@ class _Scanner:
         self._source = source
         self._version: int | None = None
         self._offset = 0
-        """In the file, of the block being scanned."""
+        """The file offset of the block being scanned."""
         self._samples = 0
         self._unknown_types: Counter[int] = Counter()
         self._changes: dict[int, Callable[[bytes], tuple[int, log.Action]]] = {
@@ -99,7 +99,7 @@ class _Scanner:
             warnings.append(f"{name}: skipped {number:,} records of the unknown type {kind}")
 
     def _scan_block(self, data: bytes) -> tuple[int, bool]:
-        """Returns the bytes used, and whether what follows them is damaged."""
+        """Read the whole records in `data`. Return the bytes used, and whether damage follows."""
         header, callers = struct.Struct("<HH").unpack_from, self.recording.callers
         starts: list[int] = []
         chains: list[int] = []

@@ -32,13 +32,13 @@ class _Tally:
     """One counter's samples."""
 
     stacks: Counter[tuple[str, int, int]] = field(default_factory=Counter)
-    """By process name, number of the callers' sites, and leaf site."""
+    """Sample counts by process name, number of the chain of callers, and leaf site."""
     addresses: Counter[tuple[int, int]] = field(default_factory=Counter)
-    """By leaf site and address in its file."""
+    """Sample counts by leaf site and address in its ELF file."""
 
 
 def _batches(arrays: list[NDArray[np.void]]) -> Iterator[NDArray[np.void]]:
-    """Empties `arrays` as it goes, to keep one copy of the samples."""
+    """Yield the samples in large batches, emptying `arrays` so that only one copy is held."""
     arrays.reverse()
     while arrays:
         batch = [arrays.pop()]
@@ -67,13 +67,13 @@ def _group(*columns: NDArray[Any]) -> tuple[Iterator[tuple[int, ...]], Indices]:
     return zip(*(column[examples].tolist() for column in columns), strict=True), numbers
 
 
-class _Folder:
+class _Tallier:
     def __init__(self, recording: log.HwpmcLog, options: ReadOptions) -> None:
         self.sites = FrameSites(recording.name, recording.machine, options)
         self.timeline = Timeline(recording, options)
         self.tallies: defaultdict[int, _Tally] = defaultdict(_Tally)
         self.chains: defaultdict[bytes, int] = defaultdict(count().__next__)
-        """Numbers each distinct array of callers' sites."""
+        """A number for each distinct chain of callers, which is an array of site numbers."""
         self.left_out: Counter[str] = Counter()
         self._options = options
         self._callers = list(recording.callers)
@@ -117,7 +117,7 @@ class _Folder:
         key = view_number, callers, in_kernel
         if key not in self._resolved:
             view, addresses = self._views[view_number], array("Q", self._callers[callers])
-            # Where a chain leaves the kernel stands the interrupted instruction, not a return.
+            # The first user address above the kernel is where it was interrupted, not a return.
             leaving = (n for n, address in enumerate(addresses) if address < KERNEL_HALF)
             split = next(leaving, len(addresses)) if in_kernel else len(addresses)
             sites = array("I", map(view.returns.__getitem__, addresses[:split]))
@@ -150,19 +150,19 @@ class _Folder:
                     self.tallies[counter].addresses[place] += n
 
 
-class _Writer:
-    """Spells out the tallies, once every site has its name."""
+class _ProfileBuilder:
+    """Turns the tallies into profiles, once every site has its name."""
 
-    def __init__(self, recording: log.HwpmcLog, folder: _Folder, options: ReadOptions) -> None:
-        self._recording, self._folder, self._options = recording, folder, options
-        self._frames, self._names = folder.sites.frames()
-        self._chains = [memoryview(chain).cast("I") for chain in folder.chains]
-        self._warnings = list(folder.sites.warnings(folder.timeline.finder.images.values()))
+    def __init__(self, recording: log.HwpmcLog, tallier: _Tallier, options: ReadOptions) -> None:
+        self._recording, self._tallier, self._options = recording, tallier, options
+        self._frames, self._names = tallier.sites.frames()
+        self._chains = [memoryview(chain).cast("I") for chain in tallier.chains]
+        self._warnings = list(tallier.sites.warnings(tallier.timeline.finder.images.values()))
         self._limited = max(map(len, self._chains)) + 1 == _DEPTH_LIMIT
 
     def profile(self, event: SampledEvent, tallies: list[_Tally]) -> Profile:
         profile = Profile({}, event=event.name, exact=False, period=event.period)
-        stacks, frames, sites = profile.stacks, self._frames, self._folder.sites.all
+        stacks, frames, sites = profile.stacks, self._frames, self._tallier.sites.all
         by_process = self._options.process_frames
         if by_process is None:
             by_process = event.system_wide and self._options.process is None
@@ -202,7 +202,7 @@ class _Writer:
             )
             yield shortfalls.unresolved_warning(name, accounting.unresolved, profile.total, detail)
         misfit = any("does not fit the recording" in warning for warning in self._warnings)
-        if self._folder.timeline.assumed_load_address and (unmapped or misfit):
+        if self._tallier.timeline.assumed_load_address and (unmapped or misfit):
             yield (
                 f"{name}: a version 9 log does not say where the program was loaded, so the "
                 "default was assumed; give another with --load-address"
@@ -222,19 +222,19 @@ class _Writer:
 
 
 def fold_recording(recording: log.HwpmcLog, options: ReadOptions) -> list[Profile]:
-    folder = _Folder(recording, options)
+    tallier = _Tallier(recording, options)
     for batch in _batches(recording.samples):
-        folder.add(batch)
-    if not folder.tallies:
-        if folder.left_out:
+        tallier.add(batch)
+    if not tallier.tallies:
+        if tallier.left_out:
             raise InputError(
                 f"{recording.name}: no samples of process {options.process!r}; "
-                f"it has {most_common_names(folder.left_out, 8)}"
+                f"it has {most_common_names(tallier.left_out, 8)}"
             )
         return []
     by_event: defaultdict[SampledEvent, list[_Tally]] = defaultdict(list)
-    for counter, event in events_by_counter(recording, set(folder.tallies), options).items():
-        if counter in folder.tallies:
-            by_event[event].append(folder.tallies[counter])
-    writer = _Writer(recording, folder, options)
-    return [writer.profile(event, tallies) for event, tallies in by_event.items()]
+    for counter, event in events_by_counter(recording, set(tallier.tallies), options).items():
+        if counter in tallier.tallies:
+            by_event[event].append(tallier.tallies[counter])
+    builder = _ProfileBuilder(recording, tallier, options)
+    return [builder.profile(event, tallies) for event, tallies in by_event.items()]

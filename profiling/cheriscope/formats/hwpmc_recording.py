@@ -14,7 +14,7 @@ VERSIONS = (9, 10)
 SAMPLE = np.dtype(
     [("time", "<u8"), ("leaf", "<u8"), ("callers", "<u4"), ("pid", "<u4"), ("counter", "<u4")]
 )
-"""`callers` is a number from HwpmcLog.callers, and `counter` is a pmcid."""
+"""One sample. `callers` is a number from HwpmcLog.callers, and `counter` is a pmcid."""
 
 
 @dataclass(frozen=True)
@@ -57,11 +57,11 @@ Action = Exec | Attach | Fork | Named | MapIn | MapOut
 
 @dataclass(frozen=True)
 class ProcessChange:
-    """Something that happened to a process."""
+    """A logged change to a process's name or address space."""
 
     time: int
     samples_before: int
-    """Its place in the file, which settles the order when times are equal or absent."""
+    """How many samples precede it in the file. This settles the order of equal or absent times."""
     pid: int
     action: Action
 
@@ -70,7 +70,7 @@ class ProcessChange:
 class Allocation:
     event: str
     named: bool
-    """False if `event` only stands for a number."""
+    """Whether `event` is a real name, rather than one made from the event's number."""
     period: int | None
 
 
@@ -87,7 +87,7 @@ class HwpmcLog:
     samples: list[NDArray[np.void]] = field(default_factory=list)
     """Arrays of SAMPLE, in the file's order."""
     callers: defaultdict[bytes, int] = field(default_factory=_numbered_chains)
-    """Numbers each distinct run of 64-bit return addresses as it is first looked up."""
+    """A number for each distinct array of 64-bit return addresses, given on first look-up."""
     drop_notices: int = 0
     cut_off: int = 0
 

@@ -25,13 +25,13 @@ KERNEL_HALF = 1 << 63
 
 
 class FrameSite(NamedTuple):
-    """What one frame of the result stands for."""
+    """The place in the code that one frame of a profile stands for."""
 
     image: Image | None
     function: str
-    """Empty for an address without a symbol."""
+    """The function's name, or empty for an address without a symbol."""
     address: int
-    """In the image. 0 where the whole function is one site."""
+    """The address in the image, or 0 where the whole function is one site."""
 
 
 class _Lookups(dict[int, int]):
@@ -44,7 +44,7 @@ class _Lookups(dict[int, int]):
 
 
 class View:
-    """Site numbers by address, for one state of a process and of the kernel."""
+    """Maps addresses to site numbers, for one state of a process's and the kernel's mappings."""
 
     def __init__(self, sites: FrameSites, user: AddressSpace, kernel: AddressSpace) -> None:
         self._sites, self._user, self._kernel = sites, user, kernel
@@ -93,7 +93,7 @@ class FrameSites:
         return self._numbers[site]
 
     def frames(self) -> tuple[list[str], FunctionNames]:
-        """For each site, its frame, or several joined where functions were inlined."""
+        """Name each site's frame, or its several frames where functions were inlined."""
         sources = self._sources() if self.by_source else {}
         pairs = [function_key(site) for site in self.all if site.function]
         pairs += [(frame.function, "") for found in sources.values() for frame in found[1:]]

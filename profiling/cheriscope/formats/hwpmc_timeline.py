@@ -44,7 +44,7 @@ class Timeline:
         keys = [change.pid * self._stride + n for n, change in enumerate(changes, 1)]
         self._keys = np.array([-1, *sorted(keys)], np.int64)
         self.states = [Process()]
-        """At each index, the process that the change with that number left behind."""
+        """The state of the affected process after each change, by the change's number."""
         self.names: dict[int, str] = {}
         """Each process's first name, for samples from before the record that gives it."""
         latest: dict[int, Process] = {}
@@ -72,7 +72,7 @@ class Timeline:
         return np.asarray(np.maximum(keys - base, 0))
 
     def kernel(self, state: int) -> AddressSpace:
-        """A process-mode log has samples in the kernel, but may not say where that is."""
+        """The kernel's address space. If the log maps no kernel, a fixed-address one is assumed."""
         space = self.states[state].space
         if not space.mappings:
             image = self.finder.find_in_kernel("kernel")

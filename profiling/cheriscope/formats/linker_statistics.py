@@ -1,4 +1,4 @@
-"""Reads the file that CheriBSD's run-time linker keeps where LD_COMPARTMENT_STATS says."""
+"""Reads the c18n statistics that CheriBSD's run-time linker writes to LD_COMPARTMENT_STATS."""
 
 import struct
 from pathlib import Path

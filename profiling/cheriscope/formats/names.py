@@ -1,4 +1,4 @@
-"""How frames are named, alike in every format."""
+"""Names frames in the same way for every format."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
@@ -21,7 +21,7 @@ def unresolved_name(image: str, offset: int) -> str:
 
 
 class FunctionNames:
-    """Readable frames for (function, image) pairs. Namesakes get DTrace's prefix: libm.so`init."""
+    """Frame names for (function, image) pairs. A name in two images is prefixed: libm.so`init."""
 
     def __init__(self, source_name: str, pairs: Iterable[tuple[str, str]], *, demangle: bool):
         self.frames: dict[tuple[str, str], str] = {}
@@ -55,7 +55,7 @@ class FunctionNames:
         return readable or {}
 
     def finish(self, profile: Profile) -> None:
-        """Give the plain name back to a namesake that has nearly all of the cost."""
+        """Add any warnings, and unprefix a shared name where one image has nearly all its cost."""
         profile.warnings += self._warnings
         if not self._plain:
             return

@@ -1,4 +1,4 @@
-"""What a caller can tell the readers."""
+"""The options for reading a recording."""
 
 from dataclasses import dataclass
 from pathlib import Path

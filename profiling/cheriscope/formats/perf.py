@@ -25,7 +25,7 @@ class _EventWriter:
             self.profile.period = self._weight / event.count if fraction else period
 
     def _in_samples(self, weight: int) -> Count:
-        """Samples of the mean period: perf varies the period unless it was given -c."""
+        """Convert summed periods to samples of the mean period, which perf varies without -c."""
         scaled = weight * self._event.count
         whole, fraction = divmod(scaled, self._weight)
         return max(round(scaled / self._weight, 6), _SMALLEST_COUNT) if fraction else whole

@@ -23,7 +23,7 @@ def _by_name(elf: ElfFile, frame: PerfFrame, offset: int) -> Iterator[int]:
 
 
 def _by_demangled_name(elf: ElfFile, frames: list[PerfFrame]) -> Iterator[tuple[PerfFrame, int]]:
-    """perf prints C++ names without their parameters and return type."""
+    """Find frames by demangled name. perf prints C++ names without parameters or return type."""
     readable = demangle(function.name for function in elf.functions) or {}
     by_low_bits: dict[int, list[tuple[int, str]]] = {}
     for start, _, name in elf.functions:
@@ -40,7 +40,7 @@ def _by_demangled_name(elf: ElfFile, frames: list[PerfFrame]) -> Iterator[tuple[
             yield frame, starts[0] + offset
 
 
-def _place(image: Image, frames: list[PerfFrame]) -> dict[PerfFrame, int]:
+def _addresses_in(image: Image, frames: list[PerfFrame]) -> dict[PerfFrame, int]:
     placed: dict[PerfFrame, int] = {}
     for elf in filter(None, (image.elf, image.debug)):
         for frame in frames:
@@ -62,5 +62,5 @@ def file_addresses(frames: list[PerfFrame], options: ReadOptions) -> dict[PerfFr
     finder.expect_programs([path for path, _ in reversed(programs.most_common())])
     addresses: dict[PerfFrame, int] = {}
     for path, found in by_image.items():
-        addresses |= _place(finder.find(path), found)
+        addresses |= _addresses_in(finder.find(path), found)
     return addresses

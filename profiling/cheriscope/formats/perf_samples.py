@@ -72,7 +72,7 @@ class PerfReader:
                 number = self._add_lines(number, lines)
         *lines, last = rest.split(b"\n")
         self._add_unterminated_line(self._add_lines(number, lines), last)
-        self._commit()
+        self._end_sample()
         if _NO_HEADING.event in self.events and len(self.events) > 1:
             lost = self.events.pop(_NO_HEADING.event).count
             self.cut_off += lost
@@ -83,7 +83,7 @@ class PerfReader:
         self._source.warnings.append(f"{self._source.name}: {message}")
 
     def _add_records(self, number: int, records: list[bytes]) -> int:
-        """Most are a heading, a frame, and callers that were seen before."""
+        """Add samples, with a fast path for known frames. Return the next line's number."""
         frames, known_callers = self._frames, self._callers
         for record in records:
             first, leaf, callers = (*record.split(b"\n", 2), b"", b"")[:3]
@@ -91,7 +91,7 @@ class PerfReader:
             if heading and leaf not in self._inlined_lines:
                 chain = known_callers.get(callers) or self._join_known_frames(callers)
                 if chain is not None:
-                    self._commit()
+                    self._end_sample()
                     self._heading, self._chain, self._leaf = heading, [frames[leaf], chain], leaf
                     number += len(chain) // _INDEX_BYTES + 3
                     continue
@@ -99,7 +99,7 @@ class PerfReader:
         return number
 
     def _add_lines(self, first_number: int, lines: list[bytes]) -> int:
-        """Returns the number of the next line."""
+        """Add lines one at a time. Return the next line's number."""
         for number, line in enumerate(lines, first_number):
             self._add_line(number, line)
         return first_number + len(lines)
@@ -155,7 +155,7 @@ class PerfReader:
             return
         if not line.strip():
             if self._heading is _NO_HEADING:
-                self._commit()
+                self._end_sample()
             return
         heading = perf_syntax.parse_heading(line)
         if line.lstrip().startswith(b"#") and not (heading and heading.pid and heading.event):
@@ -163,16 +163,16 @@ class PerfReader:
         heading = heading or perf_syntax.parse_untimed_heading(line)
         indented = line[:1].isspace()
         if heading is not None:
-            self._commit()
+            self._end_sample()
             self._heading = heading
         elif (indented or line.rstrip().endswith(b")")) and self._add_frame(line):
             self._heading = self._heading or _NO_HEADING
         elif not _SOURCE_LINE.fullmatch(line[:4096]):
             self._strays.add(number, line)
             if not indented:  # A damaged heading's frames are not the last sample's.
-                self._commit()
+                self._end_sample()
 
-    def _commit(self) -> None:
+    def _end_sample(self) -> None:
         heading = self._heading
         if heading is None:
             return

@@ -1,4 +1,4 @@
-"""The two kinds of line in `perf script` text, under any choice of fields (-F)."""
+"""Parses the headings and frames of `perf script` text, under any choice of fields (-F)."""
 
 import re
 from functools import lru_cache
@@ -37,11 +37,11 @@ class Heading(NamedTuple):
     period: bytes | None
     event: bytes | None
     rest: bytes
-    """Without call chains, the sample's only frame; or a tracepoint's fields."""
+    """The rest of the line: a tracepoint's fields, or the frame of a sample without a chain."""
 
     @property
     def side_band(self) -> bytes | None:
-        """The kind of record, if this is one of those that --show-mmap-events and its kin add."""
+        """The kind of record, if this is not a sample but one that --show-*-events adds."""
         text = self.event or self.rest
         return text if text.startswith(b"PERF_RECORD_") else None
 
@@ -49,7 +49,7 @@ class Heading(NamedTuple):
 class PerfFrame(NamedTuple):
     address: int
     function: str
-    """Empty if perf found no symbol."""
+    """The function's name, or empty if perf found no symbol."""
     offset: int | None
     image: str
     inlined: bool

@@ -1,4 +1,4 @@
-"""Numbers and units as people write them."""
+"""Parses numbers and units as people write them."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from cheriscope.model.metrics import BYTES, SECONDS
 
 Unit = tuple[str, float]
-"""A base unit, and how many of it this one is."""
+"""A unit, as its base unit and its size in that: (SECONDS, 60) is a minute."""
 
 _SPELLINGS: dict[Unit, str] = {
     (SECONDS, 3600): "h hour hours",
@@ -42,7 +42,7 @@ def unit_of(word: str) -> Unit | None:
 
 
 def split_unit(heading: str) -> tuple[str, Unit | None]:
-    """`Write time (ms)` as `Write time` and its unit."""
+    """Split a heading such as `Write time (ms)` into its name and its unit."""
     match = _HEADING_UNIT.fullmatch(heading[:200])
     word = (match[2] or match[3] or match[4]) if match else heading
     # A bare `min` is more often a minimum, and `b` or `h` a name.
@@ -62,7 +62,7 @@ def looks_numeric(cell: str) -> bool:
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
-    """The mark that most of the numbers need. None if all could be 1234 or 1.234, like `1,234`."""
+    """The decimal mark that fits most of the numbers. None if all are ambiguous, like `1,234`."""
     votes, has_comma = dict.fromkeys(_PLAIN, 0), False
     for cell in cells:
         if match := _QUANTITY.fullmatch(cell):

@@ -35,24 +35,24 @@ class Sheet:
     name: str
     headings: list[str]
     rows: list[Row] = field(default_factory=list)
-    """Each as wide as the headings."""
+    """The rows of data, padded to the width of the headings."""
     warnings: list[str] = field(default_factory=list)
 
 
 def read_sheet(path: Path | str) -> Sheet:
     with open_source(path) as source:
         name, data = source.name, source.stream.read(LARGEST_BYTES + 1)
-    text = _decoded(name, data)
+    text = _clean_text(name, data)
     for separator in (*_SEPARATORS, _ONE_COLUMN):
         header = _find_header(list(islice(_rows(name, text, separator), _SAMPLED_ROWS)), separator)
         if header:
             sheet = Sheet(name, header[1], warnings=source.warnings)
-            _fill(sheet, [row for row in _rows(name, text, separator) if row[0] > header[0]])
+            _add_rows(sheet, [row for row in _rows(name, text, separator) if row[0] > header[0]])
             return sheet
     raise InputError(f"{name}: found no line of column names with rows of numbers under it")
 
 
-def _decoded(name: str, data: bytes) -> str:
+def _clean_text(name: str, data: bytes) -> str:
     if len(data) > LARGEST_BYTES:
         raise InputError(f"{name}: larger than the limit of {LARGEST_BYTES >> 20} MiB")
     if b"\0" in data:
@@ -62,7 +62,7 @@ def _decoded(name: str, data: bytes) -> str:
 
 
 def _rows(name: str, text: str, separator: str) -> Iterator[Row]:
-    """Those that hold anything, without the empty cells at their ends."""
+    """Yield the rows that are not blank or rules, without their trailing empty cells."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
@@ -109,7 +109,7 @@ def _with_unit(heading: str, unit: str) -> str:
     )
 
 
-def _fill(sheet: Sheet, rows: list[Row]) -> None:
+def _add_rows(sheet: Sheet, rows: list[Row]) -> None:
     width = len(sheet.headings)
     skipped = []
     for line, cells in rows:

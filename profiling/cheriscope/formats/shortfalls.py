@@ -1,4 +1,4 @@
-"""The warnings that several formats share, about samples that are not whole, named stacks."""
+"""Warnings that several readers share, about lost, truncated or unresolved samples."""
 
 from cheriscope.formats.source import decode
 from cheriscope.model.profile import TRUNCATED_ROOT, Count

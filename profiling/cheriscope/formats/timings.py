@@ -1,4 +1,4 @@
-"""Two CSV files of timings as samples: which columns name, number and measure each run."""
+"""Reads two CSV files of timings, working out which columns name, number and measure the runs."""
 
 import re
 from collections import Counter, defaultdict
@@ -23,25 +23,25 @@ _VALUE_RANGE = (1e-30, 1e30)
 _EVERYTHING = "all rows"
 
 
-def _words(text: str) -> re.Pattern[str]:
+def _any_word_of(text: str) -> re.Pattern[str]:
     return re.compile(f"(?:^|_)(?:{text.replace(' ', '|')})(?:_|$)")
 
 
 _ROLES_BY_NAME = {
-    _IGNORED: _words("date timestamp notes? comments? remarks? iteration iter unnamed"),
-    _VALUE: _words(
+    _IGNORED: _any_word_of("date timestamp notes? comments? remarks? iteration iter unnamed"),
+    _VALUE: _any_word_of(
         r"\w*time duration elapsed latency wall real user sys cycles instructions rss memory"
         " misses refills? retired cache throughput score value"
     ),
-    _PROCESS: _words("process pid invocation run trial fork launch rep repeat repetition"),
-    _GROUP: _words("size param parameter threads input benchmark bench name workload"),
+    _PROCESS: _any_word_of("process pid invocation run trial fork launch rep repeat repetition"),
+    _GROUP: _any_word_of("size param parameter threads input benchmark bench name workload"),
 }
 _DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}\b.*|\d\d?:\d\d.*")
 
 
 @dataclass(frozen=True)
 class Choices:
-    """Columns by their headings. What is not chosen is worked out."""
+    """The user's choices of columns, by heading, and of decimal mark. The rest is guessed."""
 
     by: Sequence[str] | None = None
     values: Sequence[str] | None = None
@@ -52,7 +52,7 @@ class Choices:
 @dataclass(frozen=True)
 class _Column:
     heading: str
-    """Without its unit."""
+    """The heading without its unit; `written` has it as in the file."""
     written: str
     unit: Unit | None
     cells: list[str]
@@ -69,7 +69,7 @@ class _File:
         self.columns: dict[str, _Column] = {}
         for index, written in enumerate(sheet.headings):
             heading, unit = quantities.split_unit(written)
-            if key := _key(heading):
+            if key := _column_key(heading):
                 column = _Column(heading, written, unit, [cells[index] for _, cells in sheet.rows])
                 if self.columns.setdefault(key, column) is not column:
                     raise InputError(f"{self.name}: two columns are called {heading!r}")
@@ -120,7 +120,7 @@ class _File:
 
 
 def read_timings(paths: Sequence[Path | str], choices: Choices) -> list[Samples]:
-    """Both files at once, since a column's part can only be told from the two together."""
+    """Read both files together, since a column's role can be told only from the two."""
     files = [_File(read_sheet(path), choices.decimal) for path in paths]
     roles = _roles(files, choices)
     values = [key for key, role in roles.items() if role == _VALUE]
@@ -151,13 +151,13 @@ def read_timings(paths: Sequence[Path | str], choices: Choices) -> list[Samples]
     return sides
 
 
-def _key(heading: str) -> str:
+def _column_key(heading: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", heading)
     return re.sub(r"[\W_]+", "_", spaced.casefold()).strip("_")
 
 
 def _roles(files: Sequence[_File], choices: Choices) -> dict[str, str]:
-    """For the columns that both files have, and for those that number one file's processes."""
+    """Give a role to each column that both files have, and to any that numbers processes."""
     shared = [key for key in files[0].columns if key in files[1].columns]
     roles = {key: _guess_role(key, [file.columns[key] for file in files]) for key in shared}
     for file in files:
@@ -173,14 +173,14 @@ def _roles(files: Sequence[_File], choices: Choices) -> dict[str, str]:
     process = None if choices.process is None else [choices.process]
     for role, headings in ((_GROUP, choices.by), (_VALUE, choices.values), (_PROCESS, process)):
         if headings is not None:
-            chosen = [_find(files, shared, heading) for heading in headings]
+            chosen = [_find_column(files, shared, heading) for heading in headings]
             roles = {key: _IGNORED if old == role else old for key, old in roles.items()}
             roles |= dict.fromkeys(chosen, role)
     return roles
 
 
-def _find(files: Sequence[_File], shared: list[str], heading: str) -> str:
-    key = _key(quantities.split_unit(heading)[0])
+def _find_column(files: Sequence[_File], shared: list[str], heading: str) -> str:
+    key = _column_key(quantities.split_unit(heading)[0])
     if key not in shared:
         known = (files[0].columns[each].written for each in shared)
         raise unknown_name("column of both files", heading, known)
@@ -201,19 +201,19 @@ def _guess_role(key: str, columns: Sequence[_Column]) -> str:
     counts = [Counter(column.cells) for column in columns]
     if not all(re.fullmatch(r"\d{1,15}(?:[.,]0+)?", cell) for each in counts for cell in each):
         return _VALUE
-    if all(_counts_up(each) for each in counts):
+    if all(_numbers_rows(each) for each in counts):
         return _IGNORED
     return _GROUP if all(min(each.values()) > 1 for each in counts) else _VALUE
 
 
-def _counts_up(cells: Counter[str]) -> bool:
+def _numbers_rows(cells: Counter[str]) -> bool:
     numbers = sorted(int(re.split("[.,]", cell)[0]) for cell in cells)
     in_sequence = numbers[0] <= 1 and numbers[-1] - numbers[0] == len(numbers) - 1
     return in_sequence and max(cells.values()) == 1
 
 
 def _groups(files: Sequence[_File], keys: list[str]) -> tuple[list[str], list[str]]:
-    """The columns that tell benchmarks apart, without those that tell the files apart."""
+    """Return the grouping columns, less any that only tell the files apart, and warnings."""
     kept, warnings = [], []
     for key in keys:
         first, second = (set(file.names(key)) for file in files)

@@ -18,7 +18,7 @@ _PEAK_MEMORY = "maximum resident set size"
 @dataclass
 class EventCounts:
     totals: dict[str, int]
-    """By event, spelled as it was given to pmcstat; summed over processors if system-wide."""
+    """Counts by event, as spelled for pmcstat. System-wide ones are summed over processors."""
     warnings: list[str] = field(default_factory=list)
 
 
@@ -28,7 +28,7 @@ class ResourceUsage:
     user_seconds: float
     system_seconds: float
     resources: dict[str, int]
-    """By time's own label, such as "page faults"."""
+    """The other figures, by their labels in the report, such as "page faults"."""
     terminated_abnormally: bool
 
     @property
@@ -57,7 +57,7 @@ def _totals(name: str, columns: list[bytes], values: list[int]) -> dict[str, int
 
 
 def read_counts(path: Path | str, *, cumulative: bool) -> EventCounts:
-    """The output of `pmcstat -p` or `-s`. Only the caller knows whether it was given -C."""
+    """Read the output of `pmcstat -p` or `-s`. `cumulative` says whether it was run with -C."""
     with open_source(path) as source:
         name, lines = source.name, _lines(source)
     columns: list[bytes] = []
@@ -71,7 +71,7 @@ def read_counts(path: Path | str, *, cumulative: bool) -> EventCounts:
                     raise InputError(f"{name}: line {number}: the columns change")
                 columns, heading_width = words, len(line.rstrip())
         elif columns and words and all(word.isdigit() and len(word) <= 20 for word in words):
-            # pmcstat ends no file in a newline, but its columns show where a number stops short.
+            # The last line never has a newline, so only its width shows that it was cut off.
             short = number == len(lines) and line.startswith(b"  ") and line[-1:].isdigit()
             if len(words) != len(columns) or (short and len(line) < heading_width):
                 raise InputError(f"{name}: line {number}: the row is cut off or damaged")
@@ -89,7 +89,7 @@ def read_counts(path: Path | str, *, cumulative: bool) -> EventCounts:
 
 
 def read_resource_usage(path: Path | str) -> ResourceUsage:
-    """The last report of `time -l` in a file, which may hold the program's own messages too."""
+    """Read the last `time -l` report in a file, which may hold the program's messages too."""
     with open_source(path) as source:
         name, lines = source.name, _lines(source)
     reports = [(n, found) for n, line in enumerate(lines) if (found := _TIMES.search(line[-200:]))]

@@ -1,1 +1,1 @@
-"""Names for addresses, from ELF files."""
+"""Finds the names of addresses in ELF files."""

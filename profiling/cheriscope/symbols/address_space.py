@@ -30,11 +30,11 @@ class Mapping:
 
 @dataclass(frozen=True)
 class AddressSpace:
-    """Never changed, so that samples can be resolved as things stood when they were taken."""
+    """The files mapped in a process or the kernel. Immutable, so that earlier states survive."""
 
     mappings: tuple[Mapping, ...] = ()
     trampolines: range = range(0)
-    """Where code outside any file can only be a c18n trampoline."""
+    """The addresses at which code outside every file is taken for a c18n trampoline."""
 
     def mapping_at(self, address: int) -> Mapping | None:
         index = bisect_right(self.mappings, address, key=attrgetter("start")) - 1
@@ -55,7 +55,7 @@ class AddressSpace:
         return replace(self, mappings=tuple(kept))
 
     def with_image(self, image: Image, bias: int) -> AddressSpace:
-        """For a missing file, `bias` is where its offsets count from."""
+        """Return this space with `image` loaded at `bias`, where a missing file would start."""
         if image.elf is None or not image.elf.code_segments:
             start, code_end, end = bias, bias + 1, bias + _MISSING_FILE_BYTES
         else:
@@ -70,7 +70,7 @@ class AddressSpace:
         return replace(self, mappings=mappings)
 
     def with_code_at(self, image: Image, start: int, page_bytes: int) -> AddressSpace:
-        """After an executable mmap. `start` is the page of a code segment, not the load base."""
+        """Return this space after an executable mmap at `start`, the page of a code segment."""
         if image.elf is None or not image.elf.code_segments:
             return self.with_image(image, start)
         # Segments are aligned to 64 KiB but mapped by the page, so p_align must not be used.
@@ -82,7 +82,7 @@ class AddressSpace:
         return self.with_image(image, 0 if image.elf.kind == "ET_EXEC" else start - pages[0])
 
     def with_kernel_file(self, image: Image, base: int) -> AddressSpace:
-        """The kernel and its modules are logged by their load base."""
+        """Return this space with the kernel or a module loaded at `base`."""
         if image.elf is None or image.elf.kind == "ET_REL" or not image.elf.segments:
             return self.with_image(image, base)
         if image.elf.kind == "ET_EXEC":
@@ -94,7 +94,7 @@ def _page_of(address: int, page_bytes: int = PAGE_BYTES) -> int:
     return address - address % page_bytes
 
 
-def _started(program: Image, bias: int, linker: Image | None, linker_bias: int) -> AddressSpace:
+def _new_process(program: Image, bias: int, linker: Image | None, linker_bias: int) -> AddressSpace:
     space = AddressSpace().with_image(program, bias)
     if linker is None:
         return space
@@ -106,7 +106,7 @@ def _started(program: Image, bias: int, linker: Image | None, linker_bias: int) 
 def started_at_bases(
     finder: ImageFinder, program: Image, linker_base: int, load_base: int
 ) -> AddressSpace:
-    """After an exec in a version 10 log, which gives both load bases."""
+    """The address space after an exec in a version 10 log, which gives both load bases."""
     dynamic = linker_base not in (0, load_base)
     if program.elf is not None:
         if (program.elf.kind == "ET_DYN") != bool(load_base):
@@ -115,16 +115,16 @@ def started_at_bases(
         if program.elf.interpreter and not dynamic:
             program.doubt("the recorded program was statically linked, unlike this file")
     linker = finder.find_linker(program) if dynamic else None
-    return _started(program, load_base, linker, linker_base)
+    return _new_process(program, load_base, linker, linker_base)
 
 
 def started_at_entry(
     finder: ImageFinder, program: Image, entry: int, load_address: int | None
 ) -> AddressSpace:
-    """After an exec in a version 9 log, which gives only the first instruction's address."""
+    """The address space after an exec in a version 9 log, which gives only the entry point."""
     elf = program.elf
     if elf is None:
-        return _started(program, load_address or 0, None, 0)
+        return _new_process(program, load_address or 0, None, 0)
     linker = finder.find_linker(program) if elf.interpreter else None
     entered = linker or program
     bias = _page_of(entry)
@@ -136,4 +136,4 @@ def started_at_entry(
         load_address = 0
     elif load_address is None:
         load_address = _LOAD_ADDRESSES.get(elf.machine, _USUAL_LOAD_ADDRESS) if linker else bias
-    return _started(program, load_address, linker, bias)
+    return _new_process(program, load_address, linker, bias)

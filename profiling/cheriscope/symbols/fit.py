@@ -45,7 +45,7 @@ def _is_code(elf: ElfFile, address: int) -> bool:
 
 
 def misfit(elf: ElfFile, sampled: Collection[int], returns: Collection[int]) -> str | None:
-    """Why `elf` cannot be where these distinct addresses, as in the file, came from."""
+    """Explain why these addresses cannot have come from `elf`, or return None if they can."""
     if astray := sum(not _is_code(elf, address) for address in sampled):
         return f"{astray:,} of {len(sampled):,} sampled addresses are outside its code"
     follows_call = _FOLLOWS_CALL.get(elf.machine)

@@ -18,15 +18,18 @@ _POINTER_SIZES = (8, 16)
 
 class Handler(NamedTuple):
     address: int
-    """In the ELF file, without the low bit that marks C64 code."""
+    """The address in the ELF file, without the low bit that marks C64 code."""
     name: str
-    """Such as LOAD_ATTR, unique among the handlers. Opcodes that share their code are joined by
-    "|". Where a family has several handlers, the lowest operand follows: BINARY_OP_MULTI+27."""
+    """A unique name, such as LOAD_ATTR.
+
+    Opcodes that share their code are joined by "|". Where a family has several handlers, the lowest
+    operand follows: BINARY_OP_MULTI+27.
+    """
     opcodes: tuple[int, ...]
 
 
 def opcode_handlers(elf: ElfFile, pointers: Pointers | None = None) -> list[Handler]:
-    """In order of address. Empty if the file holds no such table."""
+    """List the opcode handlers in order of address. Empty if the file has no dispatch table."""
     pointers = pointers or stored_pointers(elf)
     code = elf.code_segments
     targets = {
@@ -52,7 +55,7 @@ def _named_tables(elf: ElfFile) -> Iterator[tuple[int, int]]:
 
 
 def _tables_by_shape(targets: dict[int, int]) -> Iterator[tuple[int, int]]:
-    """For stripped files: the families make runs of equal entries, of known lengths."""
+    """Find tables in a stripped file by the runs of equal entries that opcode families make."""
     first = FAMILIES["LOAD_FAST_MULTI"].start
     for stride in _POINTER_SIZES:
         for place, target in targets.items():

@@ -19,13 +19,13 @@ _TIMEOUT_SECONDS = 600
 
 class SourceFrame(NamedTuple):
     function: str
-    """Empty where the debugging information has no name."""
+    """The function's name, or empty where the debugging information has none."""
     location: str
-    """Such as gc.c:712, or empty."""
+    """The file and line, such as gc.c:712, or empty."""
 
 
 def _find_tool(llvm_name: str, other_name: str) -> str | None:
-    """LLVM's first, under any suffix, since it reads every architecture."""
+    """Find a tool on PATH, preferring LLVM's under any suffix, as it reads every architecture."""
     folders = [Path(folder) for folder in os.get_exec_path()]
     suffixed = sorted({path.name for folder in folders for path in folder.glob(f"{llvm_name}-*")})
     names = [f"{llvm_name}-morello", llvm_name, *reversed(suffixed), other_name]
