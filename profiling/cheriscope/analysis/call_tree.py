@@ -13,7 +13,7 @@ NARROW = "[narrow frames]"
 DEEPER = "[deeper frames]"
 
 Costs = tuple[int, ...]
-"""In the table's units: one cost, or for a comparison BEFORE, AFTER and MOVED."""
+"""A frame's costs in the table's units: one, or for a comparison BEFORE, AFTER and MOVED."""
 BEFORE, AFTER, MOVED = range(3)
 """MOVED is the sum of each stack's absolute difference, so that rises and falls do not cancel."""
 
@@ -24,9 +24,9 @@ class TreeFrame:
     total: Costs
     own: Costs
     children: list["TreeFrame"]
-    """In order of name, with any pool last."""
+    """The callees in order of name, with any pool last."""
     is_pool: bool = False
-    """It stands for frames that were left out, and holds their cost as its own."""
+    """Whether this frame stands in for frames that were left out, holding their cost as its own."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class CallTree:
 def build_tree(
     table: StackTable, *, min_share: float, max_depth: int, max_frames: int | None = None
 ) -> CallTree:
-    """Frames under `min_share` of every total, past `max_depth` or `max_frames`, are pooled."""
+    """Build the call tree, pooling frames under `min_share` or past `max_depth` or `max_frames`."""
     stacks, sums = table.stacks, list(table.running_sums)
     if len(sums) > 1:
         sums.append(list(accumulate(map(abs, map(sub, *table.columns)), initial=0)))

@@ -11,8 +11,10 @@ _MOST_CALLERS = 2
 def main_callers(
     functions: Collection[str], before: Mapping[str, Count], after: Mapping[str, Count]
 ) -> dict[str, tuple[str, ...]]:
-    """For each function, the longest chain of callers, nearest first, under which over half of the
-    change in its self cost arises. The chain is empty where no caller has that much."""
+    """Find each function's longest chain of callers that explains over half its self change.
+
+    A chain lists the nearest caller first, and is empty where no caller explains that much.
+    """
     changes = {name: defaultdict[tuple[str, ...], Count](int) for name in functions}
     for sign, stacks in ((-1, before), (1, after)):
         for stack, cost in stacks.items():

@@ -28,7 +28,7 @@ class CostChange:
     after: Count
     difference: Count
     significant: bool
-    """The difference is not zero, nor within sampling noise."""
+    """Whether the difference is neither zero nor within sampling noise."""
 
     @property
     def ratio(self) -> float | None:
@@ -39,7 +39,7 @@ class CostChange:
 class FunctionChange:
     name: str
     own: CostChange
-    """Self cost."""
+    """The change in self cost."""
     total: CostChange
 
     def on(self, basis: Basis) -> CostChange:
@@ -60,15 +60,15 @@ class Comparison:
     warnings: list[str]
     """Reasons to doubt the comparison."""
     notes: list[str]
-    """How it was made, where a reader could not tell."""
+    """Remarks on how the comparison was made, such as any scaling."""
 
     @property
     def label(self) -> str | None:
-        return _both(self.before.label, self.after.label)
+        return _merged_text(self.before.label, self.after.label)
 
     @property
     def event(self) -> str | None:
-        return _both(self.before.event, self.after.event)
+        return _merged_text(self.before.event, self.after.event)
 
     @cached_property
     def total(self) -> CostChange:
@@ -76,7 +76,7 @@ class Comparison:
 
     @cached_property
     def frame_noise(self) -> NoiseTest | None:
-        """However stacks are merged, their frames hold under two distinct costs for each stack."""
+        """The noise test for frames. However merged, they have under two distinct costs a stack."""
         return self._noise_among(2 * len(self.table.stacks))
 
     @cached_property
@@ -102,7 +102,7 @@ class Comparison:
         return sorted(self.functions, key=rank)
 
     def change(self, *units: int, noise: NoiseTest | None) -> CostChange:
-        """From costs before and after in the table's units."""
+        """Make a CostChange from the costs before and after, given in the table's units."""
         old, new = units[:2]
         before, after = self.table.cost(old), self.table.cost(new)
         significant = old != new and (noise is None or noise.exceeded_by(before, after))
@@ -139,8 +139,11 @@ def compare_profiles(
     match_clones: bool = True,
     force: bool = False,
 ) -> Comparison:
-    """`normalise` scales `before` to the total of `after`. `exact` and `sample_weight` overrule
-    what the profiles say of themselves. `force` compares unlike profiles, with a warning."""
+    """Compare two profiles. `force` allows unlike ones, with a warning.
+
+    `normalise` scales `before` to the total of `after`. `exact` and `sample_weight` override what
+    the profiles say of themselves.
+    """
     sides = (before, after)
     table = tabulate(before.stacks, after.stacks)
     for name, total in zip(names, table.totals, strict=True):
@@ -193,7 +196,7 @@ def unit_of(profile: Profile) -> str:
     return "samples" if are_samples else profile.event or "counts"
 
 
-def _both(one: str | None, other: str | None) -> str | None:
+def _merged_text(one: str | None, other: str | None) -> str | None:
     if one == other:
         return one
     return f"{one} against {other}" if one and other else f"{one or other} (stated by one side)"

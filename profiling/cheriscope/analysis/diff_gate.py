@@ -15,7 +15,7 @@ class Gate:
 
 
 def apply_gate(comparison: Comparison, limit_percent: float) -> Gate:
-    """Judges the total; or the worst function, where normalising has made the totals equal."""
+    """Check the rise in the total against the limit; after normalising, the worst function's."""
     subject, change, measure = "the total", comparison.total, ""
     if comparison.normalised:
         worst = max(

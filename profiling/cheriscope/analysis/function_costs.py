@@ -17,11 +17,11 @@ _Endings = dict[frozenset[str], dict[str, list[int]]]
 class FunctionCost:
     own: list[int]
     total: list[int]
-    """One for each column of the table, in its units."""
+    """`own` and `total` each have one cost for each column of the table, in its units."""
 
 
 def function_costs(table: StackTable) -> dict[str, FunctionCost]:
-    spans, endings = _share_out(table.stacks)
+    spans, endings = _group_by_prefix(table.stacks)
     leaf_rows: dict[str, list[int]] = defaultdict(list)
     holding_rows: dict[str, list[int]] = defaultdict(list)
     for counted, rows_by_ending in endings.items():
@@ -43,7 +43,7 @@ def function_costs(table: StackTable) -> dict[str, FunctionCost]:
     }
 
 
-def _share_out(stacks: list[str]) -> tuple[_Spans, _Endings]:
+def _group_by_prefix(stacks: list[str]) -> tuple[_Spans, _Endings]:
     """Divides the sorted stacks until few share a prefix, so that each prefix is split only once.
 
     Gives the ranges of rows that each function of a prefix covers, and the rows by what follows

@@ -34,12 +34,12 @@ DEPENDABLE_METHOD = (
 class Heaps:
     smallest: int
     dependable: int | None
-    """None if there is none up to four times the smallest."""
+    """The start of a run of sizes that all work. None if there is none up to 4 times `smallest`."""
     tried: int
 
 
 def smallest(runs_in: Callable[[int], bool]) -> int | None:
-    """None if the workload runs in no size that is tried. Each is asked about once at most."""
+    """Find the smallest heap size that works, or None. No size is tried twice."""
     rung = _lowest_rung(cache(lambda rung: runs_in(LADDER[rung])))
     return None if rung is None else LADDER[rung]
 

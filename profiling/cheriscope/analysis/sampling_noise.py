@@ -36,9 +36,12 @@ class NoiseTest:
         if excess <= 0:
             return False
         shift = math.copysign(excess, new - expected)
-        return _surprise(expected, shift) + _surprise(samples - expected, -shift) > self.limit
+        return (
+            _log_likelihood_term(expected, shift) + _log_likelihood_term(samples - expected, -shift)
+            > self.limit
+        )
 
 
-def _surprise(expected: float, shift: float) -> float:
+def _log_likelihood_term(expected: float, shift: float) -> float:
     seen = expected + shift
     return seen * math.log1p(shift / expected) if expected > 0 and shift / expected > -1 else 0.0

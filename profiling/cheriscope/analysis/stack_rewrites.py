@@ -27,7 +27,7 @@ def from_leaf(stack: str) -> str:
 
 
 def without_clones(stack: str) -> str:
-    """`f.isra.0` becomes `f`. So does `f;f.cold`: a piece split off a function is not a call."""
+    """Merge compiler clones into their function: `f.isra.0` and `f;f.cold` both become `f`."""
     if "." not in stack or not _ANY_SUFFIX.search(stack):
         return stack
     kept: list[str] = []

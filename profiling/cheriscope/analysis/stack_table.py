@@ -23,7 +23,7 @@ PAST_SEPARATOR = chr(ord(SEPARATOR) + 1)
 class StackTable:
     stacks: list[str]
     columns: list[list[int]]
-    """One for each profile, in units of 1 / `divisor`."""
+    """A column of costs for each profile, in units of 1 / `divisor`."""
     divisor: int = 1
 
     @cached_property
@@ -89,5 +89,5 @@ def _in_order(counts: Stacks, stacks: list[str]) -> list[Count]:
 
 
 def as_fraction(count: Count) -> Fraction:
-    """The decimal that a float was read from: 0.1 is a tenth."""
+    """Convert a count to the decimal that it was read from, so that 0.1 is exactly a tenth."""
     return Fraction(count if isinstance(count, int) else f"{count:.15g}")

@@ -17,7 +17,7 @@ Floats = NDArray[np.float64]
 CONFIDENCE = 0.95
 RESAMPLES = 2000
 FEWEST_RUNS = 3
-"""Two values say too little about their spread to give an interval."""
+"""The fewest runs that give an interval: two say too little about their spread."""
 
 _VALUES_AT_ONCE = 1 << 21
 _ROUNDING_ERROR = 1e-12
@@ -30,13 +30,13 @@ class Estimate:
     value: float
     low: float | None = None
     high: float | None = None
-    """None for an exact value, for too few runs, and for runs that are all equal."""
+    """The bounds are None for an exact value, too few runs, or runs that are all equal."""
     exact: bool = False
 
 
 @dataclass(frozen=True)
 class Pair:
-    """One value for each process, on two sides. The sides may differ in length."""
+    """A baseline's and a candidate's values, one for each process. The counts may differ."""
 
     baseline: Sequence[float] | Floats
     candidate: Sequence[float] | Floats

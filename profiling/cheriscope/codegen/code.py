@@ -46,7 +46,7 @@ class CodeRun(NamedTuple):
 
 
 class Code:
-    """Where there is no code, the word is zero, which decodes as unknown."""
+    """Instructions by address. An address outside the code gives an unknown instruction."""
 
     def __init__(self, runs: list[CodeRun], *, c64: bool) -> None:
         self.runs = sorted((run for run in runs if len(run.words)), key=lambda run: run.start)
@@ -93,11 +93,11 @@ class Code:
         return np.concatenate(sources), np.concatenate(targets), np.concatenate(are_calls)
 
     def after(self, address: int) -> Iterator[Placed]:
-        """What follows in a straight line, up to and including a branch."""
+        """Yield the instructions after `address`, up to and including a branch."""
         return self._line(address, WORD_BYTES)
 
     def before(self, address: int) -> Iterator[Placed]:
-        """What precedes in a straight line, nearest first, up to and including a branch."""
+        """Yield the instructions before `address`, nearest first, up to and including a branch."""
         return self._line(address, -WORD_BYTES)
 
     def last_write(self, address: int, register: int) -> Placed | None:
@@ -115,7 +115,7 @@ class Code:
                 return
 
     def between(self, first: int, last: int) -> list[Placed]:
-        """Without either end."""
+        """The instructions strictly between two addresses."""
         return [(a, self[a]) for a in range(first + WORD_BYTES, last, WORD_BYTES)]
 
 
@@ -124,7 +124,7 @@ class Routine(NamedTuple):
     end: int
     name: str
     is_exact: bool
-    """False for a stretch between known functions, which may hold several, or part of one."""
+    """Whether this is exactly one function. A stretch between known ones may be more or less."""
     frame: UnwindEntry | None = None
 
     def holds(self, address: int) -> bool:
@@ -137,9 +137,9 @@ class Program:
     abi: str
     code: Code
     routines: list[Routine]
-    """In order, without overlaps, and covering all of the code."""
+    """The functions in order of address. They do not overlap, and cover all of the code."""
     elf: ElfFile | None = None
-    """None for a listing."""
+    """The ELF file, or None if the program was read from a listing."""
     entries: set[int] = field(default_factory=set)
     """Places in the code that a symbol or the file's header names."""
     stored_targets: set[int] = field(default_factory=set)
@@ -150,7 +150,7 @@ class Program:
     """Code of a purecap file that mapping symbols mark as A64."""
     handlers: list[Handler] = field(default_factory=list)
     unpatchable: str | None = None
-    """Why the file does not give everything that a proof needs."""
+    """Why the file cannot be patched safely, or None if it can."""
     wording: Callable[[int], str | None] = lambda address: None
     """A Morello disassembler's text for the instruction at an address."""
 
@@ -170,7 +170,7 @@ def unnamed(address: int) -> str:
 
 
 def cover(code: Code, known: list[Routine], entry: int = 0) -> list[Routine]:
-    """`known` with overlaps merged, and the rest of the code split wherever a call lands."""
+    """Cover the code with routines: `known` merged, and the rest split wherever a call lands."""
     merged: list[Routine] = []
     for routine in sorted(known, key=lambda routine: (routine.start, routine.frame is None)):
         if not merged or routine.start >= merged[-1].end:

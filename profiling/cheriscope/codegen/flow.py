@@ -77,7 +77,7 @@ class ControlFlow(Graph):
         return address in self._rule_changes[routine.start]
 
     def successors(self, address: int, *, through_pointers: bool = True) -> list[int]:
-        """A call's successor is the instruction after it."""
+        """The addresses that can run next. For a call, that is the instruction after it."""
         instruction = self.code[address]
         found = [] if instruction.flow in UNCONDITIONAL else [address + WORD_BYTES]
         if instruction.flow in (Flow.JUMP, Flow.CONDITIONAL):
@@ -91,7 +91,7 @@ class ControlFlow(Graph):
         return found
 
     def may_be_tail_call(self, address: int) -> bool:
-        """Not if the stack frame is certainly in place, or the return address certainly is not."""
+        """Whether a jump may be a tail call, with no frame left and the return address intact."""
         if not self.jumps[address].follows_pointer:
             return False
         routine = self.routine_at(address)
@@ -106,7 +106,7 @@ class ControlFlow(Graph):
     def _reached_without(
         self, routine: Routine, register: int, is_wanted: Callable[[ArmInstruction], bool]
     ) -> set[int]:
-        """Where the last change to `register` may have been other than a wanted one."""
+        """The addresses at which the last change to `register` may not satisfy `is_wanted`."""
         pending = list(self.outside_entries(routine))
         for address in range(routine.start, routine.end, WORD_BYTES):
             instruction = self.code[address]
@@ -122,7 +122,7 @@ class ControlFlow(Graph):
         return reached
 
     def _possible_data(self) -> set[int]:
-        """In a stripped file, nothing marks a table among the instructions but its uses."""
+        """Find words of code that may be data, by their uses: a stripped file has no marks."""
         data: set[int] = set()
         for address in (a for form in _LITERAL_LOADS for a in self.code.matching(*form)):
             if self.code[address].op is Op.LOAD_LITERAL:

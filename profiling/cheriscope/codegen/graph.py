@@ -21,7 +21,7 @@ from cheriscope.codegen.isa.instruction import (
 )
 
 OUTSIDE = -1
-"""In place of an instruction's address: whatever came before the function was entered."""
+"""A stand-in address for whatever ran before the function was entered."""
 
 _FIRST_CALLEE_SAVED = 19
 _MAX_STEPS = 32  # In tracing a constant: an addition in a loop would never end.
@@ -42,7 +42,7 @@ class Graph:
         entered = targets[are_calls | np.not_equal(*homes)]
         self._entries = sorted({*entered.tolist(), *program.entries})
         self.table_sums: dict[int, int] = {}
-        """Additions of a register to an address of code, as a switch makes; and that address."""
+        """The base address of each switch, by the address of the ADD that offsets it."""
         self.labels = set(program.stored_targets)
         """Other places in the code whose address is taken: a computed goto may lead to any."""
         for address in _near_code(code):
@@ -56,7 +56,7 @@ class Graph:
         return self._table_starts[index] if index < len(self._table_starts) else None
 
     def labels_in(self, routine: Routine) -> list[int]:
-        """Without the function's own address."""
+        """The labels inside `routine`, not counting its start."""
         first, end = (bisect_left(self._sorted_labels, a) for a in (routine.start + 1, routine.end))
         return self._sorted_labels[first:end]
 
@@ -68,7 +68,7 @@ class Graph:
         return {routine.start, *self._entries[first:end], *labels}
 
     def definitions(self, register: int, address: int, routine: Routine) -> set[int]:
-        """What may have been the last to change `register` before `address`, or OUTSIDE."""
+        """The instructions that may last have changed `register` before `address`, or OUTSIDE."""
         code, found, seen, pending = self.code, set(), {address}, [address]
         entries = self.outside_entries(routine)
         while pending:
@@ -144,7 +144,7 @@ class Graph:
         return next((a for a, i in self.code.after(address) if (i.reads | i.writes) & mask), None)
 
     def _page_offsets(self, address: int) -> list[int]:
-        """What may be added to an ADRP's page: as a rule just the next ADD's operand."""
+        """The offsets that may be added to an ADRP's page: usually just the next ADD's operand."""
         page, use = self.code[address], self._first_use(address)
         if use is not None:
             addition = self.code[use]

@@ -29,13 +29,13 @@ class Jump:
     cases: set[int] = field(default_factory=set)
     """Targets read from a switch's table."""
     follows_pointer: bool = False
-    """It may go to a label whose address is taken, or be a tail call."""
+    """Whether it may go to any label whose address is taken, or be a tail call."""
     anywhere_in: range = range(0)
-    """Where it may lead besides, since it is not fully understood."""
+    """Further addresses that it may lead to, when it is not fully understood."""
 
 
 def resolve_jumps(graph: Graph, routine: Routine, addresses: list[int]) -> dict[int, Jump]:
-    """Also adds the edges to `graph`. A new edge can bring a jump new values, so this repeats."""
+    """Find the jumps' targets and add them to `graph`, repeating until no new edge appears."""
     jumps = {address: Jump() for address in addresses}
     edges: dict[int, set[int]] = {address: set() for address in addresses}
     solver = _Solver(graph, routine)
@@ -73,7 +73,7 @@ class _Solver:
         self.whole = range(routine.start, routine.end, WORD_BYTES)
         self.sums = {address for address in graph.table_sums if routine.holds(address)}
         self.is_final = False
-        """Until then, a value that nothing reaches may only be waiting for an edge."""
+        """Whether edges have stopped appearing. Until then, a missing value may still arrive."""
         self.is_waiting = False
 
     def widen(self, jump: Jump, address: int) -> None:
@@ -128,7 +128,7 @@ class _Solver:
         return is_null or instruction.op in (Op.ADDRESS, Op.LOAD_LITERAL)
 
     def _widen_by_table(self, jump: Jump, sum_address: int) -> None:
-        """The sum is base + (table[index] << shift)."""
+        """Add the targets of a switch, which computes base + (table[index] << shift)."""
         addition = self.code[sum_address]
         bases = self.graph.constants(addition.n, sum_address, self.routine)
         loads = self.graph.definitions(addition.m, sum_address, self.routine)
@@ -168,7 +168,7 @@ class _Solver:
     def _cases(
         self, table: int, load: int, size: int, target_of: Callable[[bytes], int]
     ) -> set[int] | None:
-        """With no bound, reads up to the next table or a stray target: at worst, too much."""
+        """Read a switch's targets. Without a bound, stop at the next table or a stray target."""
         count = self._entry_count(load)
         room = (self.graph.next_table(table) or ALL_64_BITS) - table
         length = size * count if count else min(room, size * _MAX_TABLE_ENTRIES)
@@ -185,7 +185,7 @@ class _Solver:
         return cases if 0 < len(data) < size * _MAX_TABLE_ENTRIES else None
 
     def _entry_count(self, load: int) -> int | None:
-        """From the CMP and B.HI, or the mask, that every path to the load passes."""
+        """The size of a switch's table, from the CMP and B.HI, or the mask, before the load."""
         index, is_guarded = self.code[load].m, False
         for address in range(load, self.routine.start, -WORD_BYTES):
             earlier = self.code[address - WORD_BYTES]

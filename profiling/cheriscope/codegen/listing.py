@@ -75,7 +75,7 @@ def _runs(words: dict[int, int]) -> Iterator[CodeRun]:
 
 
 def _trusted_texts(listing: _Listing) -> dict[int, str]:
-    """A disassembler that does not know Morello also misreads the words that it does know."""
+    """The listing's texts, or none if its disassembler lacks Morello and so misreads C64."""
     doubted = (listing.words[a] for a, text in listing.texts.items() if _NOT_UNDERSTOOD.match(text))
     return {} if any(map(_is_capability_word, doubted)) else listing.texts
 
@@ -111,7 +111,7 @@ def read_listing(path: Path) -> Program:
 
 
 class Disassembler:
-    """Morello LLVM's wording of an ELF file's instructions, fetched as they are asked for."""
+    """Fetches the text of an ELF file's instructions from Morello's llvm-objdump, on demand."""
 
     def __init__(self, path: Path, program: Program) -> None:
         self._path, self._program = path, program

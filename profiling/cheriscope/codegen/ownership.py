@@ -9,7 +9,7 @@ SHARED = "(shared)"
 
 
 def handlers_by_address(flow: ControlFlow) -> dict[int, list[str]]:
-    """The function's entry code, which no handler reaches, is left out."""
+    """Map each address to the handlers that reach it. The function's entry code is left out."""
     program, code = flow.program, flow.code
     starts = {handler.address for handler in program.handlers}
 
@@ -27,7 +27,7 @@ def handlers_by_address(flow: ControlFlow) -> dict[int, list[str]]:
 
     @cache
     def successors(address: int) -> list[int]:
-        """What follows a call that raises an exception belongs to something else."""
+        """The addresses that can run next. A trap or a call that never returns has none."""
         instruction = code[address]
         if instruction.flow is Flow.TRAP or (
             instruction.flow in CALLS and address + WORD_BYTES in starts

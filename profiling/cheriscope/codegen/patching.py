@@ -14,7 +14,7 @@ _PERMISSIONS = 0o777
 
 
 def patch_file(source: Path, destination: Path) -> Analysis:
-    """The result says what was done at each site, by its address in `source`."""
+    """Write a patched copy of `source`. Return what was done at each site, by its old address."""
     analysis = analyse(load_purecap(source))
     write_patched(analysis, destination)
     return analysis
@@ -29,7 +29,7 @@ def check_patchable(program: Program, destination: Path) -> None:
 
 
 def write_patched(analysis: Analysis, destination: Path) -> None:
-    """Only instruction words change: the file keeps its size, layout and permissions."""
+    """Write the patched file, with the same size, layout and permissions as the original."""
     program = analysis.program
     check_patchable(program, destination)
     assert program.elf is not None

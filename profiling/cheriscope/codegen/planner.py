@@ -24,7 +24,7 @@ class SiteOutcome:
     words: dict[int, int] = field(default_factory=dict)
     """The new words, at the addresses of those that they replace. Empty if the site was left."""
     removed: int = 0
-    """Instructions that no longer run at all."""
+    """How many instructions no longer run at all, not even as NOPs."""
     reason: str | None = None
     """Why the site was left, or why it is not as short as it might be."""
 
@@ -40,10 +40,10 @@ class SiteOutcome:
 @dataclass
 class PatchPlan:
     outcomes: list[SiteOutcome]
-    """In order of address."""
+    """The outcome at each site, in order of address."""
     patched: Code
     flow: ControlFlow
-    """Of the code before it was patched."""
+    """The control flow of the code before it was patched."""
 
 
 def plan_patch(program: Program) -> PatchPlan:
@@ -64,7 +64,7 @@ def plan_patch(program: Program) -> PatchPlan:
 
 
 def _attempt(flow: ControlFlow, site: IdiomSite) -> SiteOutcome:
-    """Applies the first proposal that is proven."""
+    """Apply the first proposed rewrite that is proven safe, or record why none is."""
     try:
         check_span(flow, site.addresses[0], site.addresses[-1])
     except Declined as declined:
@@ -88,7 +88,7 @@ def _attempt(flow: ControlFlow, site: IdiomSite) -> SiteOutcome:
 
 
 def _distinct(left: list[SiteOutcome]) -> list[SiteOutcome]:
-    """A load or store can pair with only one neighbour, so its waste must count only once."""
+    """Drop sites that overlap an earlier one of their idiom: a transfer can pair only once."""
     claimed: set[tuple[object, int]] = set()
     distinct = []
     for outcome in left:

@@ -40,7 +40,7 @@ def _name(register: int) -> str:
 
 
 def check_span(flow: ControlFlow, first: int, last: int) -> None:
-    """The instructions from `first` to `last` must be known, and run only as a whole."""
+    """Raise Declined unless the instructions in the span are known and run only as a whole."""
     frame = flow.routine_at(first).frame
     if frame and frame.has_landing_pads:
         raise Declined("its function has exception handlers, whose paths are not followed")
@@ -54,7 +54,7 @@ def check_span(flow: ControlFlow, first: int, last: int) -> None:
 
 
 def check_values(flow: ControlFlow, liveness: Liveness, rewrite: Rewrite) -> None:
-    """Every instruction must get the values that it got before, and so must all later code.
+    """Raise Declined unless every instruction, here and later, gets the values it got before.
 
     A value is named by the old instruction that produced it; None names one from before the span.
     """

@@ -128,7 +128,7 @@ def site_table(analysis: Analysis, findings: Sequence[SiteFinding], top: int | N
 
 
 def reason_tables(findings: Sequence[SiteFinding], *, with_shortfalls: bool) -> list[Table]:
-    """Every site that was left; and on request, those that still hold some of their waste."""
+    """Tables of why sites were left and, with `with_shortfalls`, why others kept some waste."""
     columns = [*_PLACE_COLUMNS, Column("Patch"), Column("Reason")]
     kinds = {"Sites left as they were": False}
     if with_shortfalls:
@@ -142,12 +142,12 @@ def reason_tables(findings: Sequence[SiteFinding], *, with_shortfalls: bool) -> 
 
 
 def dearest_parts(findings: Sequence[SiteFinding], top: int | None) -> list[str]:
-    """Handlers where there are any, since the interpreter's loop is too long to read as one."""
+    """Name the costliest functions, with the interpreter's long loop split into its handlers."""
     return list(ranked(findings, lambda finding: finding.handler or finding.function))[:top]
 
 
 def _near_sites(rows: list[Row], marks: dict[int, str]) -> Iterator[Row | None]:
-    """None stands for rows that are left out."""
+    """Yield the rows near a marked site, and None for each stretch that is left out."""
     marked = [number for number, (_, address) in enumerate(rows) if address in marks]
     shown = {n + step for n in marked for step in range(-_CONTEXT_ROWS, _CONTEXT_ROWS + 1)}
     for number, row in enumerate(rows):
@@ -211,7 +211,7 @@ def _site_record(analysis: Analysis, finding: SiteFinding) -> dict[str, Any]:
 
 
 def record(analysis: Analysis, findings: Sequence[SiteFinding]) -> dict[str, Any]:
-    """Instructions are in the built-in decoder's words, which are the same everywhere."""
+    """The analysis as JSON data, in the built-in decoder's text, which is the same everywhere."""
 
     def rows(heading: str, groups: dict[str, Totals]) -> list[dict[str, Any]]:
         return [{heading: name, **_totals_record(analysis, t)} for name, t in groups.items()]

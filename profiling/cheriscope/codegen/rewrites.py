@@ -22,13 +22,13 @@ from cheriscope.codegen.isa.instruction import (
 from cheriscope.codegen.proof import DIFFERENT, Declined, Replacement, Rewrite
 
 Proposal = Callable[[ControlFlow, IdiomSite], Rewrite | None]
-"""None where it does not apply; Declined where it does, but a condition fails."""
+"""Proposes a rewrite. It returns None if it does not apply, and raises Declined if it is unsafe."""
 
 _DROPPED = Replacement(encode.NOP)
 _KEEP_METADATA = (Op.CAP_ADD_IMMEDIATE, Op.CAP_ADD_REGISTER, Op.CAP_SET_VALUE, Op.CAP_MOVE)
 
 
-def _fitting(word: int | None, otherwise: str) -> int:
+def _word_or_decline(word: int | None, otherwise: str) -> int:
     if word is None:
         raise Declined(otherwise)
     return word
@@ -56,11 +56,11 @@ def _holds_integer(flow: ControlFlow, register: int, address: int) -> bool:
 
 
 def _as_integer(flow: ControlFlow, address: int) -> Replacement:
-    """For a step from the null capability: writing an X register leaves the same 129 bits."""
+    """Replace a step from the null capability by an X register write, which gives the same bits."""
     step = flow.code[address]
     if step.op is Op.CAP_ADD_IMMEDIATE:
         word = encode.constant(step.d, step.immediate)
-        return Replacement(_fitting(word, "the constant does not fit one MOV"))
+        return Replacement(_word_or_decline(word, "the constant does not fit one MOV"))
     bits, is_signed = extension_of(step) if step.op is Op.CAP_ADD_REGISTER else (64, False)
     is_copy = bits == 64 and not step.immediate
     # MOV X8, X8 is no NOP: it is what strips a capability down to its address.
@@ -101,13 +101,13 @@ def _test_bit(flow: ControlFlow, site: IdiomSite) -> Rewrite | None:
         return None
     assert branch.relative is not None
     word = encode.branch_on_bit(masking.n, bit, branch.mnemonic == "cbnz", branch.relative)
-    word = _fitting(word, "the branch's target is beyond the 32 KiB that TBZ reaches")
+    word = _word_or_decline(word, "the branch's target is beyond the 32 KiB that TBZ reaches")
     new = Replacement(word, takes=((masking.n, first),))
     return {first: _DROPPED, set_value: _DROPPED, address: new}
 
 
 def _test_masked_integer(flow: ControlFlow, site: IdiomSite) -> Rewrite:
-    """SCVALUE's result has the masked integer for its value, so the test can read that."""
+    """Drop the SCVALUE, and test the masked integer, which has the same value."""
     _, set_value, address = site.addresses
     step, test = flow.code[set_value], flow.code[address]
     fields = {Op.COMPARE_IMMEDIATE: (N,), Op.COMPARE_REGISTERS: (N, M)}.get(test.op, (D,))
@@ -123,7 +123,7 @@ def _test_masked_integer(flow: ControlFlow, site: IdiomSite) -> Rewrite:
 
 
 def _is_aligned_and_in_bounds(flow: ControlFlow, register: int, address: int) -> bool:
-    """Whether a capability was just loaded or stored right there, which would else have trapped."""
+    """Whether a capability was just loaded or stored through `register`, which proves both."""
     if any(address in a64 for a64 in flow.program.a64_ranges):
         return False  # There, an access is checked against DDC instead.
     for earlier, instruction in flow.code.before(address):
@@ -152,7 +152,7 @@ def _tag_in_one(flow: ControlFlow, site: IdiomSite) -> Rewrite:
 
 
 def _copies_straight(flow: ControlFlow, logical: int, set_value: int) -> bool:
-    """Where a GCVALUE feeds the ORR, nothing may come in between those two either."""
+    """Whether control runs straight to the ORR from any GCVALUE that feeds it."""
     source = flow.code[logical].n
     if source == flow.code[set_value].n:
         return True
@@ -167,7 +167,7 @@ def _pair_word(flow: ControlFlow, site: IdiomSite) -> int:
     if is_load and low.d == high.d:
         raise Declined(f"both loads write c{low.d}")
     word = encode.capability_pair(is_load, low.d, high.d, low.n, offset_of(low))
-    word = _fitting(word, "the offset is not a multiple of 16 from -1024 to 1008")
+    word = _word_or_decline(word, "the offset is not a multiple of 16 from -1024 to 1008")
     for address, other in flow.code.between(first, last):
         # Even two loads of one address must keep their order, for the sake of other threads.
         if other.access and not (is_apart(other, low) and is_apart(other, high)):

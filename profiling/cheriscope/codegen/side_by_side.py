@@ -26,7 +26,7 @@ class Parts:
     handlers: dict[str, list[int]]
 
     def addresses(self, name: str) -> list[int]:
-        """Of static functions that share the name, all, one after the other."""
+        """The instruction addresses of the handler, or of all functions, with this name."""
         spans = self.functions.get(name, ())
         return self.handlers.get(name) or [
             a for span in spans for a in span if a in self.program.code
@@ -43,7 +43,7 @@ def parts_of(program: Program, owners: dict[int, list[str]]) -> Parts:
 
 
 def baseline_parts(program: Program) -> Parts:
-    """Without the functions that have no name, whose addresses mean nothing in another file."""
+    """The baseline's parts, less unnamed functions, which cannot be matched in another file."""
     owners = handlers_by_address(ControlFlow(program, program.code)) if program.handlers else {}
     parts = parts_of(program, owners)
     named = {name: own for name, own in parts.functions.items() if name != unnamed(own[0].start)}
@@ -51,7 +51,7 @@ def baseline_parts(program: Program) -> Parts:
 
 
 def align(name: str, baseline: Parts | None, purecap: Parts) -> list[Row]:
-    """Rows in which like mnemonics meet. The match is a guide to the eye, and no more."""
+    """Pair up the two listings by mnemonic. The alignment is only a guide for the reader."""
     right = purecap.addresses(name)
     if baseline is None or not (left := baseline.addresses(name)):
         return [(None, address) for address in right]

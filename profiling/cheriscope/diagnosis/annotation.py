@@ -18,9 +18,9 @@ from cheriscope.symbols.elf import Function
 class Loop:
     addresses: frozenset[int]
     share: float
-    """Of its function's own cost."""
+    """The loop's share of its function's self cost."""
     lines: str | None
-    """Such as gc.c:812-818."""
+    """The loop's source lines, such as gc.c:812-818."""
 
     def __str__(self) -> str:
         lines = f" ({self.lines})" if self.lines else ""
@@ -33,7 +33,7 @@ class Annotation:
     function: Function
     profile: Profile
     costs: Mapping[int, Count]
-    """The function's own, by address."""
+    """The function's self cost, by address."""
 
     @property
     def total(self) -> Count:
@@ -64,7 +64,7 @@ class Annotation:
         return str(min(own)) + (f"-{max(own).number}" if min(own) != max(own) else "")
 
     def by_handler(self, jumps: Edges | None) -> dict[str, HandlerCost]:
-        """For the interpreter's loop. `jumps` are the times that each jump was taken, if known."""
+        """Split the interpreter loop's cost by opcode handler, using jump counts if known."""
         if jumps:
             names = {handler.address: handler.name for handler in self.code.handlers}
             return bytecodes.by_edges(self.costs, jumps, self.instructions, names)
@@ -76,7 +76,7 @@ class Annotation:
 
 
 def annotations(code: MachineCode, profile: Profile, name: str) -> list[Annotation]:
-    """Of each function of this name, the dearest first: static functions may share one.
+    """Annotate each function of this name, the costliest first. Static ones may share a name.
 
     A namesake in a library has a prefix in the profile, and so is not counted.
     """

@@ -24,7 +24,7 @@ _Origin = int | str
 class HandlerCost:
     cost: Count
     executions: int | None = None
-    """Known only from exact counts."""
+    """How often the handler was dispatched. Known only from exact counts."""
 
     @property
     def per_execution(self) -> float | None:
@@ -34,7 +34,7 @@ class HandlerCost:
 def by_reach(
     costs: Mapping[int, Count], reaching: Mapping[int, Sequence[str]], entry_code: set[int]
 ) -> dict[str, HandlerCost]:
-    """For samples, which do not say how control came: what only one handler reaches is its own."""
+    """Give each sampled cost to the one handler that can reach it, or else to SHARED."""
     totals: defaultdict[str, Count] = defaultdict(int, {SHARED: 0})
     for address, cost in costs.items():
         owners = [*reaching.get(address, ()), *([ENTRY] if address in entry_code else ())]
@@ -48,7 +48,7 @@ def by_edges(
     instructions: Sequence[Instruction],
     handlers: Mapping[int, str],
 ) -> dict[str, HandlerCost]:
-    """For exact counts: an instruction's cost goes to the handlers last dispatched before it.
+    """Give each instruction's exact cost to the handlers last dispatched before it.
 
     Where paths join, the cost that follows is split as the counts of the joining edges are.
     """
@@ -120,7 +120,7 @@ def _spread(costs: Mapping[int, Count], inflows: dict[int, Counter[_Origin]]) ->
 
 
 def _whole_numbers(shares: Mapping[str, float], total: int) -> dict[str, int]:
-    """Rounded so that they still add up to `total`."""
+    """Round the shares so that they still add up to `total`."""
     whole = {name: round(share) for name, share in shares.items()}
     excess = sum(whole.values()) - total
     most_raised = sorted(shares, key=lambda name: (round(shares[name] - whole[name], 6), name))

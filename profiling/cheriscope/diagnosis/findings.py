@@ -42,14 +42,14 @@ class Side:
     counters: Counters
     tunables: Mapping[str, int]
     allocator_loop: Callable[[], Loop | None] = lambda: None
-    """The hot loop of gc_alloc. It is looked for only when needed."""
+    """Finds the hot loop of gc_alloc. A function, so that the search happens only when needed."""
 
 
 @dataclass(frozen=True)
 class Cause:
     kind: str
     symptom: str
-    """What the cost goes on, to follow "goes on"."""
+    """What the cost is spent on, worded to follow "goes on"."""
     evidence: str
     macro: str
     value: int
@@ -65,17 +65,17 @@ class Finding:
     cost: Count
     """The symptom's cost beyond the baseline's."""
     share: float
-    """Of the overhead. It exceeds 1 where something else became cheaper."""
+    """Its share of the overhead, which exceeds 1 where something else became cheaper."""
 
 
 @dataclass(frozen=True)
 class Diagnosis:
     findings: list[Finding]
-    """The dearest first."""
+    """The findings, costliest first."""
     overlap: float = 0
-    """The share of the overhead that two of them count: searches on behalf of frames."""
+    """The share of the overhead that two findings both count: searches for spilled frames."""
     other_searches: float = 0
-    """Where frames spill and the block size is right: the share in other requests' searches."""
+    """The overhead's share in searches for other objects, if frames spill but blocks are fine."""
 
 
 def diagnose(comparison: Comparison, baseline: Side, mode: Side) -> Diagnosis:
@@ -122,7 +122,7 @@ def _symptom_costs(stacks: Mapping[str, Count]) -> dict[str, Count]:
 
 
 def _small_blocks(baseline: Side, mode: Side) -> Cause | None:
-    """Searches are longer, and requests that took one block in the baseline take several."""
+    """Blame the block size if searches are longer and one-block requests now take several."""
     old, new = baseline.counters, mode.counters
     if _INDEXED in mode.tunables or not old.steps_per_request or not new.steps_per_request:
         return None
@@ -154,7 +154,7 @@ def _small_blocks(baseline: Side, mode: Side) -> Cause | None:
 
 
 def _spilled_frames(baseline: Side, mode: Side) -> Cause | None:
-    """Functions whose frames the baseline keeps on the C stack allocate them."""
+    """Blame the frame limit if frames that the baseline keeps on the C stack go to the heap."""
     old, new = baseline.counters, mode.counters
     stayed = {f for f, calls in old.functions.items() if not calls.spills} - {OTHER_FUNCTIONS}
     moved = {f: calls for f, calls in new.functions.items() if calls.spills and f in stayed}
@@ -183,7 +183,7 @@ def _spilled_frames(baseline: Side, mode: Side) -> Cause | None:
 
 
 def _small_heap(baseline: Side, mode: Side) -> Cause | None:
-    """The heap fills more often, as it has not grown with what is put in it."""
+    """Blame the heap size if the heap fills more often, not having grown with its objects."""
     old, new = baseline.counters, mode.counters
     old_heap, new_heap = (side.tunables.get("heap_bytes") for side in (baseline, mode))
     old_volume, new_volume = (c.totals["blocks_taken"] * c.block_bytes for c in (old, new))

@@ -34,7 +34,7 @@ def count_text(count: Count) -> str:
 class Listing:
     annotation: Annotation
     subject: str
-    """Such as "gc_alloc in purecap"."""
+    """What is listed, such as "gc_alloc in purecap"."""
     read_source: Reader
 
     @cached_property
@@ -78,7 +78,7 @@ class Listing:
         return Histogram(self.subject, self.headline(), unit, self.annotation.costs)
 
     def bridged(self, wanted: Collection[int]) -> set[int]:
-        """`wanted`, and the runs between them that are too short to be worth leaving out."""
+        """Return the `wanted` addresses, plus the gaps between them that are too short to omit."""
         addresses = list(self._texts)
         places = [place for place, address in enumerate(addresses) if address in wanted]
         gaps = (addresses[a + 1 : b] for a, b in pairwise(places) if b - a - 1 <= _SHORT_GAP)

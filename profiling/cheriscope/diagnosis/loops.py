@@ -14,10 +14,10 @@ _SHARE_OF_OUTER_LOOP = 0.5
 def hot_loop(
     instructions: Sequence[Instruction], costs: Mapping[int, Count], *, exact: bool
 ) -> set[int]:
-    """The addresses of the dearest loop, if it has a quarter of the cost; or of a loop inside that,
-    while one has half of the cost of the loop around it.
+    """Return the addresses of the loop that holds most of a function's cost, or an empty set.
 
-    Exact counts show what never ran, and a way back that was never taken makes no loop.
+    It needs a quarter of the cost, and gives way to any inner loop that has half of its own. With
+    exact counts, instructions that never ran make no loop.
     """
     graph: Graph = {
         i.address: i.successors for i in instructions if not exact or i.address in costs

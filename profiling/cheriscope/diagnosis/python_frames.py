@@ -20,7 +20,7 @@ def python_frame(function: PythonFunction) -> str:
 
 
 def with_python_names(profile: Profile, functions: Mapping[int, PythonFunction]) -> Profile:
-    """`functions` is by slot. No cost is moved or dropped."""
+    """Rename each trampoline frame after the Python function in its slot. Costs are unchanged."""
     names = {slot: python_frame(function) for slot, function in functions.items()}
     unknown, used = set[int](), set[int]()
 
@@ -47,8 +47,7 @@ def with_python_names(profile: Profile, functions: Mapping[int, PythonFunction])
 
 
 def python_costs(stacks: Mapping[str, Count]) -> tuple[dict[str, Count], Count]:
-    """Each Python function's cost, with that of the C code that it calls but not of the Python;
-    and, apart from those, what the frames themselves cost."""
+    """Return each Python function's self cost, C callees included, and the trampolines' cost."""
     costs: defaultdict[str, Count] = defaultdict(int)
     bookkeeping: Count = 0
     for stack, cost in stacks.items():

@@ -1,4 +1,4 @@
-"""How costs and their changes are worded. flame/painters.js words them the same way."""
+"""Formats costs and their changes as text. flame/painters.js formats them the same way."""
 
 from cheriscope.analysis.diff import Comparison, CostChange
 from cheriscope.model.profile import Count
@@ -19,7 +19,7 @@ def signed_text(difference: Count) -> str:
 
 
 def ratio_text(change: CostChange) -> str:
-    """With a third decimal where two would hide the change."""
+    """Format a change's ratio, with a third decimal where two would hide the change."""
     ratio = change.ratio
     if ratio is None:
         return "new" if change.after else "-"

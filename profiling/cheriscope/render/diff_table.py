@@ -1,4 +1,4 @@
-"""A comparison's ranked functions, for people and for programs."""
+"""Presents the functions that changed between two profiles, as tables and as JSON."""
 
 from dataclasses import asdict
 from typing import Any
@@ -47,7 +47,7 @@ def comparison_table(
 
 
 def flat_table(comparison: Comparison, by: Basis, top: int | None) -> Table:
-    """Every figure in a column of its own, for CSV."""
+    """A table for CSV, with every figure in a column of its own."""
     figures = [f"{basis}_{field}" for basis in ("self", "total") for field in _FIELDS]
     rows = [
         [

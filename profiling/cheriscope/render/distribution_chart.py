@@ -33,11 +33,11 @@ class Distributions:
     caption: str
     unit: str
     sides: Sequence[str]
-    """One colour each."""
+    """The names of the things compared, each of which gets a colour."""
     boxes: Mapping[str, Mapping[str, Distribution]]
-    """By category, and then by side."""
+    """The distributions to draw as boxes, by category and then by side."""
     tails: Mapping[str, Distribution] = field(default_factory=dict)
-    """By side."""
+    """The distributions to draw as percentile curves, by side."""
     tails_name: str = ""
 
     @property
@@ -97,7 +97,7 @@ def _draw_boxes(axes: "Axes", chart: Distributions, colours: Mapping[str, str]) 
 
 
 def _draw_tails(axes: "Axes", chart: Distributions, colours: Mapping[str, str]) -> None:
-    """Each step along the axis leaves a tenth as many values beyond it."""
+    """Draw percentile curves, on an axis where each step leaves a tenth as many values beyond."""
     for side, distribution in chart.tails.items():
         count = len(distribution)
         beyond = {round(count ** (step / _CURVE_POINTS)) for step in range(_CURVE_POINTS + 1)}

@@ -55,7 +55,7 @@ def distribution_data(distribution: Distribution) -> dict[str, Any]:
 
 
 def provenance(timings: Timings) -> str:
-    """The label and the heaps, which go with every table and chart."""
+    """Say where the timings were measured and with what heap sizes, for a caption."""
     sides: dict[str, list[str]] = {}
     for side in timings.sides:
         if side.heap_bytes:

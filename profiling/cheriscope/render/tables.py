@@ -1,4 +1,4 @@
-"""One table type, for the terminal, Markdown, CSV, HTML and JSON. Cells always stay text."""
+"""A table type, and its output as plain text, Markdown, CSV, HTML and JSON. Cells are escaped."""
 
 import csv
 import html
@@ -32,8 +32,7 @@ class Cell:
 class Column:
     heading: str
     format: str | None = None
-    """How numbers are shown, as for `str.format`: "{:,}", "{:.2f}x". A column that has one is
-    aligned to the right."""
+    """The `str.format` pattern for numbers, such as "{:.2f}x". It also right-aligns the column."""
     key: str | None = None
     """Its name in CSV and JSON, where that is not the heading."""
 
@@ -42,14 +41,14 @@ class Column:
 class Table:
     columns: Sequence[Column]
     rows: Sequence[Sequence[Value | Cell]]
-    """None is a figure that was not measured."""
+    """The cells, row by row. None stands for a figure that was not measured."""
     title: str = ""
     notes: Sequence[str] = ()
     """Sentences under the table. CSV has no place for these or the title: use a column."""
 
 
 def to_terminal(table: Table) -> str:
-    """Aligned plain text, the same in a terminal and a pipe. Like the others, ends in a newline."""
+    """Format as aligned plain text, the same in a terminal and a pipe, ending in a newline."""
     grid = _text_grid(table)
     widths = [max(map(_width, cells)) for cells in zip(*grid, strict=True)]
     grid.insert(1, ["-" * width for width in widths])
@@ -60,7 +59,7 @@ def to_terminal(table: Table) -> str:
 
 
 def wrap(sentences: str) -> str:
-    """A paragraph for the terminal."""
+    """Wrap a paragraph for the terminal."""
     return textwrap.fill(
         printable(sentences), _NOTE_COLUMNS, break_long_words=False, break_on_hyphens=False
     )
@@ -76,7 +75,7 @@ def to_markdown(table: Table) -> str:
 
 
 def to_csv(table: Table) -> str:
-    """Unrounded values. Text that a spreadsheet would run as a formula gains a leading quote."""
+    """Format as CSV, unrounded. Text that a spreadsheet would run as a formula gains a quote."""
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n")
     writer.writerow(_csv_value(column.key or column.heading) for column in table.columns)
@@ -85,7 +84,7 @@ def to_csv(table: Table) -> str:
 
 
 def to_html(table: Table) -> str:
-    """A fragment, already escaped. Numbers have the class `number`, and notes `note`."""
+    """Format as an escaped HTML fragment. Numbers have the class `number`, and notes `note`."""
 
     def row_html(tag: str, texts: Sequence[str]) -> str:
         openings = [f'<{tag} class="number">' if c.format else f"<{tag}>" for c in table.columns]

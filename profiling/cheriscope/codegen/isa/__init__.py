@@ -21,7 +21,7 @@ _FORMS_BY_TOP_BYTE = [
 
 @lru_cache(maxsize=1 << 17)
 def decode(word: int, c64: bool = True) -> ArmInstruction:
-    """`c64` is the execution state, which decides whether addresses are capabilities."""
+    """Decode one word. `c64` is the execution state, in which addresses are capabilities."""
     for form in _FORMS_BY_TOP_BYTE[word >> 24]:
         if word & form.mask == form.bits:
             return form.decode(Draft(word, c64)) or unknown(word)

@@ -31,7 +31,7 @@ def _add_immediate(i: Draft) -> ArmInstruction:
 
 @FORMS.add("11000010101 mmmmm eee iii nnnnn ddddd")
 def _add_register(i: Draft) -> ArmInstruction | None:
-    """The result's immediate is the shift; `extension_of` gives the rest."""
+    """Decode ADD Cd, Cn, Rm. The result's immediate is the shift; `extension_of` gives the rest."""
     extension, shift = EXTENSIONS[i.bits(15, 13)], i.bits(12, 10)
     if shift > 4:
         return None

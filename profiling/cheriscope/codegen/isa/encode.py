@@ -1,4 +1,4 @@
-"""The instructions that rewrites produce. None means that the operands do not fit one word."""
+"""Encodes the instructions that rewrites produce. None means that the operands do not fit."""
 
 from cheriscope.codegen.isa.instruction import ALL_64_BITS, CAPABILITY_BYTES, WORD_BYTES
 

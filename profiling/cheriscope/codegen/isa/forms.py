@@ -63,7 +63,7 @@ class Draft:
         return "c" if self.c64 else "x"
 
     def read(self, field: int, view: str | None = None, *, sp: bool = False) -> str:
-        """With `sp`, register 31 is the stack pointer; without, it is zero."""
+        """Note a register as read, and name it. 31 is the stack pointer with `sp`, else zero."""
         name, mask = self._register(field, view or self.view, sp)
         self.reads |= mask
         return name
@@ -97,7 +97,7 @@ class Draft:
         relative: int | None = None,
         access: Access | None = None,
     ) -> ArmInstruction:
-        """Empty operands are left out."""
+        """Build the decoded instruction, leaving out empty operands."""
         return ArmInstruction(
             self.word,
             mnemonic,
@@ -131,10 +131,10 @@ class Form:
 
 
 class Forms(list[Form]):
-    """The first form that matches a word decodes it."""
+    """A list of encodings, of which the first that matches a word decodes it."""
 
     def add(self, pattern: str) -> Callable[[Decoder], Decoder]:
-        """`pattern` runs from bit 31 to bit 0. Anything but 0, 1 and a space is a free bit."""
+        """Register a decoder for `pattern`, bits 31 to 0. Any sign but 0, 1 or space is free."""
         digits = pattern.replace(" ", "")
         assert len(digits) == 32, pattern
         mask = int("".join("1" if digit in "01" else "0" for digit in digits), 2)

@@ -15,7 +15,7 @@ _VECTOR_VIEWS = {1: "b", 2: "h", 4: "s", 8: "d", 16: "q"}
 
 @dataclass(frozen=True)
 class Transfer:
-    """What is moved to or from each register."""
+    """The direction, size and register view of a load or store."""
 
     is_load: bool
     size: int

@@ -6,7 +6,7 @@ import zlib
 from dataclasses import dataclass
 
 STEPS = 6
-"""Shades of red, and of blue, in a differential graph."""
+"""The number of shades of red, and of blue, in a differential graph."""
 NEUTRAL = "same"
 POOL = "pool"
 
@@ -18,7 +18,7 @@ class Category:
     key: str
     legend: str
     pattern: str
-    """Searched for in the frame's name. The first category that matches wins."""
+    """A regular expression to search for in the frame's name. The first category to match wins."""
     hue: int
     saturation: float
     hue_spread: int = 14
@@ -71,7 +71,7 @@ PAINTS = _paints()
 """Light and dark fills, by CSS class."""
 
 BRIGHT_PAINTS = [f"{category.key}{shade}" for category in CATEGORIES for shade in range(_SHADES)]
-"""These keep dark labels in the dark theme: orange and yellow turn to mud when darkened."""
+"""The fills that stay bright, with dark labels, in the dark theme: dark orange looks muddy."""
 
 
 def category_of(name: str) -> Category:
@@ -79,5 +79,5 @@ def category_of(name: str) -> Category:
 
 
 def paint_of(name: str) -> str:
-    """The same for a function in every graph, so that it can be followed between them."""
+    """A function's CSS class. It depends only on the name, so it is the same in every graph."""
     return f"{category_of(name).key}{zlib.crc32(name.encode('utf-8', 'replace')) % _SHADES}"

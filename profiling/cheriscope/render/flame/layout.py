@@ -1,4 +1,4 @@
-"""Where each frame goes. frames.js lays frames out by the same rules."""
+"""Computes each frame's position and width. frames.js follows the same rules."""
 
 from dataclasses import dataclass
 
@@ -6,12 +6,12 @@ from cheriscope.analysis.call_tree import AFTER, BEFORE, DEEPER, MOVED, NARROW, 
 
 WIDTH_COLUMNS = {"after": AFTER, "before": BEFORE, "difference": MOVED}
 ABSENT_NAMES = {AFTER: "[vanished]", BEFORE: "[new]"}
-"""The root of the frames that would have no width, by the column that widths follow."""
+"""The name of the root over frames that would have no width, by the column that sets widths."""
 GUTTER = 0.01
-"""The share of the graph between it and those frames."""
+"""The gap between the main graph and those frames, as a share of the whole width."""
 
 Tower = tuple[TreeFrame, int]
-"""A root, with the column that the widths above it follow."""
+"""A root frame, and the column of costs that sets the widths above it."""
 
 
 @dataclass(slots=True)
@@ -20,7 +20,7 @@ class PlacedFrame:
     depth: int
     left: float
     width: float
-    """As shares of the graph's width."""
+    """`left` and `width` are shares of the graph's width."""
 
 
 def absent_frames(root: TreeFrame, column: int) -> TreeFrame | None:
@@ -64,14 +64,16 @@ def lay_out(
                 pending.append(PlacedFrame(children[0], depth, left, box.width))
                 continue
             row = []
-            for child in _drawn(box.frame, column, floor, depth > max_depth, heaviest_first):
+            for child in _visible_children(
+                box.frame, column, floor, depth > max_depth, heaviest_first
+            ):
                 row.append(PlacedFrame(child, depth, left, child.total[column] * scale))
                 left += row[-1].width
             pending += reversed(row)
     return boxes
 
 
-def _drawn(
+def _visible_children(
     parent: TreeFrame, column: int, floor: float, too_deep: bool, by_cost: bool
 ) -> list[TreeFrame]:
     """The callees wide enough to draw, then a pool of the rest: a gap would mean self cost."""

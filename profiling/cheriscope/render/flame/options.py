@@ -1,4 +1,4 @@
-"""How a graph is drawn. Most are only where its switches start."""
+"""Options for drawing a flame graph. Most only set the initial state of the viewer's switches."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -19,6 +19,6 @@ class FlameOptions:
     min_share: float = 0.0001
     """Narrower frames are pooled, and left out of a large profile's file. 0 draws them all."""
     max_depth: int = 300
-    """So are deeper ones."""
+    """Deeper frames are pooled."""
     pixels: int = 1200
-    """The width without scripts. With them, the graph fills its window."""
+    """The graph's width where scripts do not run. Where they do, it fills its window."""

@@ -12,26 +12,26 @@ from cheriscope.render.flame.colours import CATEGORIES, NEUTRAL, POOL, STEPS, ca
 from cheriscope.render.flame.options import FlameOptions
 
 FULL_COLOUR_FLOOR = 100
-"""The deepest shade needs at least one part in this many of the total, so trifles stay pale."""
+"""The deepest shade needs a change of at least 1/this of the total, so small ones stay pale."""
 
 LegendEntry = tuple[list[str], str]
-"""Swatches, and what they mean."""
+"""The CSS classes of some swatches, and the text beside them."""
 
 
 class Painter(Protocol):
     def describe(self, frame: TreeFrame) -> tuple[str, str | None, str]:
-        """Its fill, its underline, and the part of its tooltip that follows its name."""
+        """Return the frame's fill, its underline, and the tooltip text that follows its name."""
 
     def legend(self, names: list[str]) -> list[LegendEntry]: ...
 
     def for_viewer(self, names: list[str]) -> dict[str, Any]:
-        """What the script needs to paint frames in the same way."""
+        """Return the data that the viewer's script needs to paint frames in the same way."""
 
 
 class ProfilePainter:
     def __init__(self, table: StackTable, unit: str, options: FlameOptions) -> None:
         self._table, self._unit, self._leaves = table, unit, options.leaves
-        self._paint_of, self._figures = cache(paint_of), cache(self._word_figures)
+        self._paint_of, self._figures = cache(paint_of), cache(self._figures_text)
 
     def describe(self, frame: TreeFrame) -> tuple[str, str | None, str]:
         own = None if self._leaves or frame.is_pool else frame.own[0]
@@ -51,7 +51,7 @@ class ProfilePainter:
             "legend": self.legend(names),
         }
 
-    def _word_figures(self, total: int, own: int | None) -> str:
+    def _figures_text(self, total: int, own: int | None) -> str:
         cost, share = self._table.cost, total / (self._table.totals[0] or 1)
         itself = "" if own is None else f"; self {cost_text(cost(own))}"
         return f" ({cost_text(cost(total))} {self._unit}, {share:.2%}{itself})"
@@ -66,7 +66,7 @@ class DifferencePainter:
         self._judge = cache(self._judge_change)
 
     def describe(self, frame: TreeFrame) -> tuple[str, str | None, str]:
-        if frame.is_pool:  # Its members were picked by their cost, so a test of it would be biased.
+        if frame.is_pool:  # Pooled frames were picked by cost, which would bias a noise test.
             total = change_text(self._comparison.change(*frame.total, noise=None))
             return POOL, None, f"\ntotal: {total}"
         total_paint, total = self._judge(frame.total[BEFORE], frame.total[AFTER], "total")
