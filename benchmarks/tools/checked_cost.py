@@ -5,10 +5,10 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from cheriscope.building.interpreter import build_interpreter
 from cheriscope.model.modes import DEFAULT_STAGE, MODES
 from cheriscope.model.workload import Workload
-from cheriscope.suite.catalogue import groups, resolve
+from cheriscope.programs.micropython.catalogue import groups, resolve
+from cheriscope.programs.micropython.interpreter import build_interpreter
 
 RUNS = 3
 

@@ -14,8 +14,8 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from cheriscope.suite.catalogue import groups
-from cheriscope.workflows.annotate import in_run
+from cheriscope.programs.micropython.catalogue import groups
+from cheriscope.reports.annotate import in_run
 
 MODES = ("hybrid", "purecap")
 SHIFT = re.compile(r"shl \w+, \d")

@@ -13,9 +13,9 @@ import time
 from types import SimpleNamespace
 from unittest import mock
 
-from cheriscope.building.source import pristine_source
 from cheriscope.model.workload import SIZES, Workload
-from cheriscope.suite.catalogue import Entry, catalogue
+from cheriscope.programs.micropython.catalogue import Entry, catalogue
+from cheriscope.programs.micropython.source import pristine_source
 
 WORD = 0xFFFFFFFF
 

@@ -19,17 +19,17 @@ from cheriscope.analysis.statistics import Floats, Pair
 from cheriscope.building.logged import job_count
 from cheriscope.errors import CheriscopeError as CheriscopeError
 from cheriscope.errors import InputError, RunError, unknown_name
+from cheriscope.measuring.bench import Request, bench
+from cheriscope.measuring.stock_comparisons import with_stock
 from cheriscope.model.experiment import COUNTS, TIMING, Configuration, Record, Settings, Task
 from cheriscope.model.modes import DEFAULT_STAGE, find_mode, find_stage
-from cheriscope.model.results import raw_folder, read_run
 from cheriscope.model.samples import Absence, Samples, Series
 from cheriscope.model.stock import STOCK
 from cheriscope.model.workload import DEFAULT_SIZE, Workload
-from cheriscope.suite.catalogue import resolve_all
+from cheriscope.programs.micropython.catalogue import resolve_all
+from cheriscope.runs.records import raw_folder, read_run
 from cheriscope.targets import HOST, open_target
 from cheriscope.targets.interface import STDOUT
-from cheriscope.workflows.bench import Request, bench
-from cheriscope.workflows.stock_comparisons import with_stock
 
 PathLike = str | os.PathLike[str]
 
@@ -194,7 +194,7 @@ def load_run(folder: PathLike) -> Run:
 
 def load_profile(folder: PathLike) -> dict[str, Stacks]:
     """Read what `cheriscope profile` left in `folder`, by mode."""
-    from cheriscope.workflows.profile_report import load_profile_run
+    from cheriscope.reports.profile.report import load_profile_run
 
     run = load_profile_run(Path(folder))
     profiles = {mode.name: mode.recording.profile for mode in run.modes}

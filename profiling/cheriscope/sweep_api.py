@@ -10,14 +10,14 @@ from typing import Any
 from cheriscope.api import PathLike, workloads_of
 from cheriscope.building.logged import job_count
 from cheriscope.errors import InputError
+from cheriscope.measuring import sweep as workflow
 from cheriscope.model.experiment import Settings
 from cheriscope.model.grid import Setting, axis_of
 from cheriscope.model.modes import DEFAULT_STAGE, find_mode, find_stage
 from cheriscope.model.sweep import Rule, read_sweep
 from cheriscope.model.workload import DEFAULT_SIZE
+from cheriscope.reports.sweep.report import Report
 from cheriscope.targets import HOST, open_target
-from cheriscope.workflows import sweep as workflow
-from cheriscope.workflows.sweep_report import Report
 
 
 class Sweep:

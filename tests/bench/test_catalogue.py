@@ -7,8 +7,12 @@ import pytest
 
 from cheriscope.errors import InputError
 from cheriscope.model.workload import WrongAnswer
-from cheriscope.suite.catalogue import catalogue, resolve, resolve_all
-from cheriscope.suite.published import figures, nearest_published_ratios, published_ratios
+from cheriscope.programs.micropython.catalogue import catalogue, resolve, resolve_all
+from cheriscope.programs.micropython.published import (
+    figures,
+    nearest_published_ratios,
+    published_ratios,
+)
 from support.commands import CHECKOUT, cheriscope
 
 ANSWERS = json.loads((CHECKOUT / "benchmarks/answers.json").read_text())

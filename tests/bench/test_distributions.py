@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import cheriscope as api
 from cheriscope.model.distribution import Distribution
-from cheriscope.suite.catalogue import groups, resolve
+from cheriscope.programs.micropython.catalogue import groups, resolve
 from support.bench_runs import TIMING_ONLY, TWINS, bench, figures, made_up_run
 from support.commands import cheriscope
 from support.interpreters import interpreter

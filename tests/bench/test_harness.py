@@ -9,10 +9,10 @@ from itertools import pairwise
 import pytest
 
 from cheriscope.errors import RunError
+from cheriscope.measuring import bench as workflow
 from cheriscope.model.experiment import Configuration, Settings
-from cheriscope.suite.catalogue import resolve
+from cheriscope.programs.micropython.catalogue import resolve
 from cheriscope.targets.host import Host
-from cheriscope.workflows import bench as workflow
 from support.bench_runs import TIMING_ONLY, TWINS, bench, figures, stored
 from support.commands import CHERISCOPE, cheriscope
 from support.profiles import script, snapshot

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from cheriscope.model.run_folder import Manifest, write_manifest
+from cheriscope.runs.folder import Manifest, write_manifest
 from support.bench_runs import made_up_run, stored
 from support.commands import cheriscope
 

@@ -9,10 +9,10 @@ import ziglang
 from elftools.elf.elffile import ELFFile
 
 from cheriscope.building.compilers import Compiler
-from cheriscope.building.interpreter import build_interpreter
 from cheriscope.building.morello import confirm_abi
 from cheriscope.errors import RunError
 from cheriscope.model.modes import DEFAULT_STAGE, MODES
+from cheriscope.programs.micropython.interpreter import build_interpreter
 from cheriscope.targets import open_target
 
 ZIG = Path(ziglang.__file__).parent

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from cheriscope.building.source import pristine_source
 from cheriscope.model.opcodes import FAMILIES, OPCODE_NAMES
+from cheriscope.programs.micropython.source import pristine_source
 from cheriscope.symbols.elf import load_elf
 from cheriscope.symbols.handlers import opcode_handlers
 from support.listing_two import HANDLERS, interpreter_source

@@ -4,15 +4,15 @@ import shutil
 
 import pytest
 
-from cheriscope.building.interpreter import Build
+from cheriscope.measuring.codegen_builds import patched_build
 from cheriscope.model.measurement import Measurement, Recording
 from cheriscope.model.modes import DEFAULT_STAGE, find_mode
 from cheriscope.model.profile import Profile
 from cheriscope.model.profile_run import ModeRun, ProfileRun
-from cheriscope.model.run_folder import Manifest
+from cheriscope.programs.micropython.interpreter import Build
 from cheriscope.render import tables
-from cheriscope.workflows.codegen_builds import patched_build
-from cheriscope.workflows.profile_codegen import code_generation
+from cheriscope.reports.profile.codegen import code_generation
+from cheriscope.runs.folder import Manifest
 from support.codegen import scan
 from support.commands import cheriscope
 

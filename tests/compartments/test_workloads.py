@@ -10,8 +10,8 @@ from statistics import fmean
 
 import pytest
 
-from cheriscope.suite.catalogue import resolve
-from cheriscope.suite.published import compartment_figure
+from cheriscope.programs.micropython.catalogue import resolve
+from cheriscope.programs.micropython.published import compartment_figure
 from support.commands import cheriscope
 from support.interpreters import interpreter
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from cheriscope.diagnosis.records import read_functions, read_phases
 from cheriscope.errors import InputError
 from cheriscope.model.counters import PEAKS, SUMS
-from cheriscope.workflows.allocator_counters import read_counters
+from cheriscope.programs.micropython.instruments import read_counters
 
 
 def phase(steps, ending="mark"):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from cheriscope.building.source import patched_source
+from cheriscope.programs.micropython.source import patched_source
 from support.c_programs import execute, purecap_cc
 
 PROGRAMS = Path(__file__).with_name("allocator")

@@ -13,11 +13,13 @@ import pytest
 
 from cheriscope.building.cache import cache_root
 from cheriscope.building.machine_lock import machine
-from cheriscope.building.source import pristine_source
+from cheriscope.programs.micropython.source import pristine_source
 from support.commands import CHERISCOPE, cheriscope
 from support.interpreters import interpreter
 
-OBTAIN = "from cheriscope.building.source import pristine_source; print(pristine_source())"
+OBTAIN = "from cheriscope.programs.micropython import source; print(source.pristine_source())"
+    "from cheriscope.programs.micropython.source import pristine_source; print(pristine_source())"
+)
 
 
 @pytest.fixture

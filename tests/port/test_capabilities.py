@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from cheriscope.suite.catalogue import catalogue, resolve
+from cheriscope.programs.micropython.catalogue import catalogue, resolve
 from support.c_programs import SIGPROT
 from support.interpreters import interpreter, printed, run_python
 

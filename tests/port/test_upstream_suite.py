@@ -2,7 +2,11 @@
 
 import pytest
 
-from cheriscope.workflows.port_tests import pointer_size_tests, run_suite, script_names
+from cheriscope.programs.micropython.upstream_tests import (
+    pointer_size_tests,
+    run_suite,
+    script_names,
+)
 from support.interpreters import interpreter
 
 WIDE_MODES = ("purecap", "c18n", "checked")

@@ -8,10 +8,10 @@ import pytest
 
 from cheriscope.model.modes import BASELINE_MODE, DEFAULT_STAGE
 from cheriscope.model.workload import Workload
-from cheriscope.suite.catalogue import resolve
+from cheriscope.programs.micropython.catalogue import resolve
+from cheriscope.runs.samplers import read_recording
 from cheriscope.targets import open_target
 from cheriscope.targets.interface import Job, JobFailed, JobTimedOut, Sampling
-from cheriscope.targets.samplers import read_recording
 from support.commands import cheriscope
 
 MIB = 1 << 20

@@ -5,8 +5,8 @@ import sys
 import pytest
 
 from cheriscope.errors import InputError
-from cheriscope.model import run_folder
-from cheriscope.model.run_folder import BENCH, PROFILE, Manifest
+from cheriscope.runs import folder as run_folder
+from cheriscope.runs.folder import BENCH, PROFILE, Manifest
 
 
 def store(folder, files, kind=PROFILE):
@@ -35,7 +35,7 @@ def test_a_new_run_replaces_the_old_one_and_keeps_the_users_files(tmp_path):
 
 KILLED_AT_STEP = """
 import os, pathlib, sys
-from cheriscope.model import run_folder as r
+from cheriscope.runs import folder as r
 left = int(sys.argv[2])
 def count(event, arguments):
     global left

@@ -5,9 +5,9 @@ import json
 from cheriscope.cli.values import heap_size
 from cheriscope.model.experiment import Plan, PlannedBuild, PlannedWorkload, Record, Settings, Task
 from cheriscope.model.measurement import KERNEL, Measurement
-from cheriscope.model.results import write_records
-from cheriscope.model.run_folder import Manifest, write_manifest
 from cheriscope.model.workload import Outcome
+from cheriscope.runs.folder import Manifest, write_manifest
+from cheriscope.runs.records import write_records
 from support.commands import cheriscope
 
 TWINS = ("--modes", "hybrid", "--stages", "frame,scaled")

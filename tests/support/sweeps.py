@@ -5,10 +5,10 @@ import json
 from cheriscope.model.experiment import PlannedWorkload, Record, Settings
 from cheriscope.model.grid import Axis
 from cheriscope.model.measurement import Measurement
-from cheriscope.model.results import write_records
-from cheriscope.model.run_folder import Manifest, write_manifest
 from cheriscope.model.sweep import Plan, Point, Rule
 from cheriscope.model.workload import Outcome
+from cheriscope.runs.folder import Manifest, write_manifest
+from cheriscope.runs.records import write_records
 from support.commands import cheriscope
 
 

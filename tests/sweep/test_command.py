@@ -12,10 +12,10 @@ from functools import partial
 import pytest
 
 import cheriscope as api
-from cheriscope.building.interpreter import build_interpreter
 from cheriscope.building.shared_objects import sharing_objects
 from cheriscope.model.grid import axis_of
 from cheriscope.model.modes import MODES, STAGES
+from cheriscope.programs.micropython.interpreter import build_interpreter
 from support.bench_runs import stored
 from support.commands import CHERISCOPE
 from support.profiles import script, snapshot

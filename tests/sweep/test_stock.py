@@ -5,9 +5,9 @@ import json
 import pytest
 
 from cheriscope import load_run
+from cheriscope.measuring.bench import Request
+from cheriscope.measuring.stock_comparisons import with_stock
 from cheriscope.model.experiment import Configuration, Settings
-from cheriscope.workflows.bench import Request
-from cheriscope.workflows.stock_comparisons import with_stock
 from support.bench_runs import TIMING_ONLY, bench
 from support.commands import cheriscope
 from support.profiles import profile, script

@@ -19,9 +19,9 @@ from cheriscope.model.experiment import (
 from cheriscope.model.measurement import WHOLE_PROCESS
 from cheriscope.model.metrics import METRICS, metrics_of
 from cheriscope.model.modes import MODES
-from cheriscope.model.results import BenchRun
 from cheriscope.model.samples import Absence, Samples, Series
 from cheriscope.model.timings import Side, Timings
+from cheriscope.runs.records import BenchRun
 
 NOT_RUN = "not run yet"
 BUSY_WARNING = (

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from cheriscope.building.cache import cache_key, digest_files, files_under
 from cheriscope.building.compilers import Compiler, native_compiler
-from cheriscope.building.interpreter import Build, build_interpreter
 from cheriscope.errors import InputError, RunError
 from cheriscope.model.modes import Mode, Stage
+from cheriscope.programs.micropython.interpreter import Build, build_interpreter
 from cheriscope.symbols.elf import AARCH64, BENCHMARK, HYBRID, PURECAP, load_elf
 
 SDK_VARIABLE = "CHERI_SDK"

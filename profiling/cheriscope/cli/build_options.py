@@ -2,8 +2,8 @@
 
 import argparse
 
-from cheriscope.building.interpreter import Build, build_interpreter
 from cheriscope.model.modes import DEFAULT_STAGE, MODES, STAGES, find_mode, find_stage
+from cheriscope.programs.micropython.interpreter import Build, build_interpreter
 
 
 def add_build_options(parser: argparse.ArgumentParser) -> None:

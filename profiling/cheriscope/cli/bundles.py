@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from cheriscope.cli.commands.profile import show
-from cheriscope.workflows.bundle import PROFILE_FOLDER, unpack
+from cheriscope.measuring.bundle import PROFILE_FOLDER, unpack
 
 
 def report(folder: Path, as_json: bool) -> None:

@@ -13,7 +13,7 @@ from cheriscope.model.experiment import Settings
 from cheriscope.targets import HOST
 
 if TYPE_CHECKING:
-    from cheriscope.workflows.comparison_report import Report
+    from cheriscope.reports.comparison import Report
 
 _MOST_RUNS = 10_000
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cheriscope.model.measurement import KERNEL, Recording
-from cheriscope.model.run_folder import Manifest
+from cheriscope.runs.folder import Manifest
 
 INTERPRETER = "micropython"
 

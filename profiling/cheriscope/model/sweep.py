@@ -13,8 +13,8 @@ from cheriscope.errors import InputError, unknown_name
 from cheriscope.model.experiment import COUNTS, OK, TIMING, PlannedWorkload, Record, Settings, Task
 from cheriscope.model.grid import Axis, Setting, combinations
 from cheriscope.model.metrics import METRICS, Metric
-from cheriscope.model.results import MALFORMED, read_records
-from cheriscope.model.run_folder import MANIFEST, SWEEP, Manifest, read_manifest
+from cheriscope.runs.folder import MANIFEST, SWEEP, Manifest, read_manifest
+from cheriscope.runs.records import MALFORMED, read_records
 
 CHECK, PROBE = "check", "probe"
 """Native runs that are not timings: the first at each point, and those of the heap search."""

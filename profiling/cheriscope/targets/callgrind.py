@@ -15,9 +15,9 @@ from cheriscope.model.crossings import Site, calls_in
 from cheriscope.model.events import INSTRUCTIONS, simulated_counts
 from cheriscope.model.measurement import KERNEL, Measurement, Recording
 from cheriscope.model.profile import HOST_MODEL, TRUNCATED_ROOT, Count, Profile
+from cheriscope.runs.samplers import compress
 from cheriscope.targets.interface import Sampling, TooManyStacks, failure
 from cheriscope.targets.launch import Launch, find_tool
-from cheriscope.targets.samplers import compress
 
 RECORDING = "callgrind.out.gz"
 MARKER = "cheriscope_phase_mark"

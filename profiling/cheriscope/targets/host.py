@@ -11,13 +11,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cheriscope.building.interpreter import Build, build_interpreter
 from cheriscope.errors import InputError, RunError, unknown_name
 from cheriscope.model.events import MODEL_PREFIX
 from cheriscope.model.measurement import Measurement
 from cheriscope.model.modes import Mode, Stage
 from cheriscope.model.profile import HOST_MODEL
 from cheriscope.model.workload import Outcome
+from cheriscope.programs.micropython.interpreter import Build, build_interpreter
 from cheriscope.system import packages
 from cheriscope.targets import HOST, callgrind, perf
 from cheriscope.targets.interface import (

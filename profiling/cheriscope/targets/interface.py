@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
-from cheriscope.building.interpreter import Build
 from cheriscope.errors import RunError
 from cheriscope.model.events import EVENTS
 from cheriscope.model.measurement import Measurement
 from cheriscope.model.modes import Mode, Stage
 from cheriscope.model.workload import Outcome, Workload, WrongAnswer
+from cheriscope.programs.micropython.interpreter import Build
 
 STDOUT, STDERR = "stdout", "stderr"
 FAILURE_LOG = "failure.log"

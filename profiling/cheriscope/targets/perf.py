@@ -10,9 +10,9 @@ from cheriscope.formats import ReadOptions, read_profile
 from cheriscope.model.measurement import Measurement, Recording
 from cheriscope.model.profile import HOST_MODEL
 from cheriscope.model.profile_run import INTERPRETER
+from cheriscope.runs.samplers import compress
 from cheriscope.targets.interface import STDERR, STDOUT, Sampling
 from cheriscope.targets.launch import Launch, find_tool, pinned
-from cheriscope.targets.samplers import compress
 
 RECORDING = "perf-script.txt.gz"
 

@@ -15,8 +15,8 @@ TRAMPOLINE = LIBRARY_BASE + 0x900120
 
 
 def host_interpreter(_shared, flags, link):
-    from cheriscope.building.interpreter import build_interpreter
     from cheriscope.model.modes import BASELINE_MODE, DEFAULT_STAGE
+    from cheriscope.programs.micropython.interpreter import build_interpreter
 
     defines = dict(flag.split("=") for flag in flags.split("-D") if flag)
     with suppress(FileExistsError):

@@ -17,7 +17,7 @@ from cheriscope.errors import InputError
 from cheriscope.messages import note, warn
 
 if TYPE_CHECKING:
-    from cheriscope.workflows.annotate import Subject
+    from cheriscope.reports.annotate import Subject
 
 _RUNS = Path("flamegraphs")
 _CHART_SUFFIXES = (".svg", ".pdf")
@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from cheriscope.files import write_atomically
     from cheriscope.render import charts, tables
-    from cheriscope.workflows.annotate import annotate
+    from cheriscope.reports.annotate import annotate
 
     if args.source and not args.source.is_dir():
         raise InputError(f"--source {args.source}: no such folder")
@@ -65,7 +65,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _subject(args: argparse.Namespace) -> Subject:
-    from cheriscope.workflows import annotate
+    from cheriscope.reports import annotate
 
     if args.input is None:
         args.input = str(annotate.latest_run(_RUNS))

@@ -20,7 +20,7 @@ from cheriscope.model.workload import DEFAULT_SIZE, SIZES
 from cheriscope.targets import HOST, open_target
 
 if TYPE_CHECKING:
-    from cheriscope.workflows.comparison_report import Report
+    from cheriscope.reports.comparison import Report
 
 PASSES_ARGUMENTS_ON = True
 
@@ -72,11 +72,11 @@ def run(args: argparse.Namespace) -> int:
     from dataclasses import replace
 
     from cheriscope.building.logged import job_count
-    from cheriscope.suite.catalogue import resolve_all
-    from cheriscope.workflows.bench import Request, bench
-    from cheriscope.workflows.bench_report import write_report
-    from cheriscope.workflows.codegen_builds import check_patching
-    from cheriscope.workflows.stock_comparisons import with_stock
+    from cheriscope.measuring.bench import Request, bench
+    from cheriscope.measuring.codegen_builds import check_patching
+    from cheriscope.measuring.stock_comparisons import with_stock
+    from cheriscope.programs.micropython.catalogue import resolve_all
+    from cheriscope.reports.bench import write_report
 
     configurations, comparisons = _configurations(args)
     if args.patch_codegen:
@@ -112,7 +112,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def report(folder: Path, as_json: bool) -> None:
-    from cheriscope.workflows.bench_report import write_report
+    from cheriscope.reports.bench import write_report
 
     _show(write_report(folder), folder, "json" if as_json else "terminal")
 

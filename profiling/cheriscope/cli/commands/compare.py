@@ -42,8 +42,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from cheriscope.analysis.comparison import compare
-    from cheriscope.model.run_folder import MANIFEST
-    from cheriscope.workflows.comparison_report import PAGE, Report
+    from cheriscope.reports.comparison import PAGE, Report
+    from cheriscope.runs.folder import MANIFEST
 
     if args.out and (args.out / MANIFEST).exists():
         raise InputError(f"{args.out}: is a run folder, with a report of its own; choose another")
@@ -64,7 +64,7 @@ def run(args: argparse.Namespace) -> int:
 def _read(args: argparse.Namespace) -> list[tuple["Samples", "Samples"]]:
     from cheriscope.formats.source import STANDARD_INPUT
     from cheriscope.formats.timings import Choices, read_timings
-    from cheriscope.workflows.compare import paired_samples
+    from cheriscope.reports.pairing import paired_samples
 
     names = (args.baseline, args.candidate)
     if any(name != STANDARD_INPUT and Path(name).is_dir() for name in names):

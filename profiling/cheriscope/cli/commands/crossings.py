@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
 
 def _read(path: Path, as_json: bool) -> None:
     from cheriscope.formats.linker_statistics import read_linker_statistics
-    from cheriscope.workflows.crossing_report import statistics_section
+    from cheriscope.reports.crossings import statistics_section
 
     statistics = read_linker_statistics(path)
     if not statistics.switches:
@@ -61,9 +61,9 @@ def _read(path: Path, as_json: bool) -> None:
 
 
 def _count(command: list[str], rows: int, as_json: bool) -> None:
+    from cheriscope.measuring.program_crossings import run_program
+    from cheriscope.reports.crossings import exact_section
     from cheriscope.targets.processes import describe_status
-    from cheriscope.workflows.crossing_report import exact_section
-    from cheriscope.workflows.program_crossings import run_program
 
     ran = run_program(command)
     children = ran.uncounted_children

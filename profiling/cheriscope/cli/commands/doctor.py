@@ -16,8 +16,8 @@ from cheriscope.render.tables import Column, Table, Value, to_terminal
 from cheriscope.targets import HOST, open_target
 
 if TYPE_CHECKING:
+    from cheriscope.measuring.board_tests import Verdicts
     from cheriscope.targets.interface import Check, Target
-    from cheriscope.workflows.board_tests import Verdicts
 
 _HEADINGS = {
     "passed": "Passed",
@@ -59,8 +59,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _test(target: "Target", args: argparse.Namespace) -> dict[str, "Verdicts"]:
+    from cheriscope.measuring import board_tests, codegen_builds
     from cheriscope.targets.board.target import Board
-    from cheriscope.workflows import board_tests, codegen_builds
 
     assert isinstance(target, Board)
     modes = [find_mode(name) for name in args.modes.replace(",", " ").split() or [""]]

@@ -50,11 +50,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cheriscope.building import macros
     from cheriscope.building.logged import job_count
-    from cheriscope.suite.catalogue import resolve_all
-    from cheriscope.workflows.heap_report import Report
-    from cheriscope.workflows.smallest_heaps import smallest_heaps
+    from cheriscope.measuring.smallest_heaps import smallest_heaps
+    from cheriscope.programs.micropython import macros
+    from cheriscope.programs.micropython.catalogue import resolve_all
+    from cheriscope.reports.heap import Report
 
     configurations = [
         Configuration(find_mode(mode).name, find_stage(stage).name)

@@ -7,8 +7,8 @@ import argparse
 import json
 
 from cheriscope.model.modes import MODES, STAGES
+from cheriscope.programs.micropython.catalogue import catalogue
 from cheriscope.render.tables import Column, Table, to_records, to_terminal
-from cheriscope.suite.catalogue import catalogue
 
 
 def _benchmarks() -> Table:

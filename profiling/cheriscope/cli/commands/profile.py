@@ -18,7 +18,7 @@ from cheriscope.model.workload import DEFAULT_SIZE, SIZES
 from cheriscope.targets import BUNDLE, HOST, open_target
 
 if TYPE_CHECKING:
-    from cheriscope.workflows.profile_report import Report
+    from cheriscope.reports.profile.report import Report
 
 PASSES_ARGUMENTS_ON = True
 
@@ -67,13 +67,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cheriscope.suite.catalogue import resolve
+    from cheriscope.measuring.bundle import pack
+    from cheriscope.measuring.codegen_builds import check_patching
+    from cheriscope.measuring.profile import Request, profile
+    from cheriscope.programs.micropython.catalogue import resolve
+    from cheriscope.runs.samplers import find_sampler
     from cheriscope.targets.board.bundle import Bundle
     from cheriscope.targets.interface import Sampling
-    from cheriscope.targets.samplers import find_sampler
-    from cheriscope.workflows.bundle import pack
-    from cheriscope.workflows.codegen_builds import check_patching
-    from cheriscope.workflows.profile import Request, profile
 
     modes, stage = _modes(args.modes), find_stage(args.stage)
     if args.patch_codegen:
@@ -112,7 +112,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def report(folder: Path, as_json: bool) -> None:
-    from cheriscope.workflows import profile_report
+    from cheriscope.reports.profile import report as profile_report
 
     show(profile_report.report(folder), folder, as_json)
 

@@ -8,8 +8,8 @@ import importlib
 from pathlib import Path
 
 from cheriscope.errors import unknown_name
-from cheriscope.model.run_folder import BENCH, PROFILE, SWEEP, read_manifest
 from cheriscope.model.study import REPRODUCE
+from cheriscope.runs.folder import BENCH, PROFILE, SWEEP, read_manifest
 from cheriscope.targets import BUNDLE
 
 REPORTERS = {

@@ -16,7 +16,7 @@ from cheriscope.model.workload import DEFAULT_SIZE, SIZES
 from cheriscope.targets import open_target
 
 if TYPE_CHECKING:
-    from cheriscope.workflows.reproduce_report import Report
+    from cheriscope.reports.reproduce.report import Report
 
 _OUTPUT = Path("flamegraphs/reproduce")
 _DEFAULTS = Settings(runs=6)  # One round at `ported` takes half a minute.
@@ -33,9 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from cheriscope.building.logged import job_count
-    from cheriscope.suite.catalogue import catalogue
-    from cheriscope.workflows.reproduce import Request, reproduce
-    from cheriscope.workflows.reproduce_report import write_report
+    from cheriscope.measuring.reproduce import Request, reproduce
+    from cheriscope.programs.micropython.catalogue import catalogue
+    from cheriscope.reports.reproduce.report import write_report
 
     for name in args.benchmarks:
         if name not in catalogue():
@@ -52,7 +52,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def report(folder: Path, as_json: bool) -> None:
-    from cheriscope.workflows.reproduce_report import write_report
+    from cheriscope.reports.reproduce.report import write_report
 
     _show(write_report(folder), folder, as_json)
 

@@ -24,7 +24,7 @@ from cheriscope.model.workload import DEFAULT_SIZE, SIZES
 from cheriscope.targets import open_target
 
 if TYPE_CHECKING:
-    from cheriscope.workflows.sweep_report import Report
+    from cheriscope.reports.sweep.report import Report
 
 PASSES_ARGUMENTS_ON = True
 
@@ -77,9 +77,9 @@ def run(args: argparse.Namespace) -> int:
     from dataclasses import replace
 
     from cheriscope.building.logged import job_count
-    from cheriscope.suite.catalogue import resolve_all
-    from cheriscope.workflows.sweep import Request, default_cost, default_memory, sweep
-    from cheriscope.workflows.sweep_report import write_report
+    from cheriscope.measuring.sweep import Request, default_cost, default_memory, sweep
+    from cheriscope.programs.micropython.catalogue import resolve_all
+    from cheriscope.reports.sweep.report import write_report
 
     given = [*args.vary, *([] if args.heap_size is None else [(HEAP, args.heap_size)])]
     axes = [axis_of(name, listed.replace(",", " ").split()) for name, listed in given]
@@ -106,7 +106,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def report(folder: Path, as_json: bool) -> None:
-    from cheriscope.workflows.sweep_report import write_report
+    from cheriscope.reports.sweep.report import write_report
 
     _show(write_report(folder), folder, "json" if as_json else "terminal")
 

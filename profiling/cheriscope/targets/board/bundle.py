@@ -10,13 +10,13 @@ from typing import Any
 
 from cheriscope.building import morello
 from cheriscope.building.cache import cache_key
-from cheriscope.building.interpreter import Build
 from cheriscope.errors import InputError, RunError, unknown_name
 from cheriscope.model.measurement import Measurement
 from cheriscope.model.modes import Mode, Stage, find_mode, find_stage
 from cheriscope.model.profile_run import INTERPRETER
-from cheriscope.model.run_folder import RAW
 from cheriscope.model.workload import Outcome
+from cheriscope.programs.micropython.interpreter import Build
+from cheriscope.runs.folder import RAW
 from cheriscope.targets import BUNDLE
 from cheriscope.targets.board import pmcstat, results
 from cheriscope.targets.board.script import RESULTS, RUN_SCRIPT, Script, content_of, with_defaults

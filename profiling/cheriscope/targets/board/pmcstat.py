@@ -7,10 +7,10 @@ from cheriscope.formats import ReadOptions, read_profile
 from cheriscope.model.events import INSTRUCTIONS
 from cheriscope.model.measurement import Measurement, Recording
 from cheriscope.model.profile_run import INTERPRETER
+from cheriscope.runs.samplers import compress
 from cheriscope.targets.board import results
 from cheriscope.targets.board.survey import SURVEY, Survey, read_settings
 from cheriscope.targets.interface import Job
-from cheriscope.targets.samplers import compress
 
 SAMPLER = "pmcstat"
 

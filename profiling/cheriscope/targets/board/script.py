@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cheriscope.building import morello
-from cheriscope.building.interpreter import Build
 from cheriscope.errors import InputError
 from cheriscope.model import revoker
 from cheriscope.model.modes import Mode
 from cheriscope.model.profile_run import INTERPRETER
 from cheriscope.model.workload import Workload
+from cheriscope.programs.micropython.interpreter import Build
 from cheriscope.targets.interface import Job, Sampling
 
 RUN_SCRIPT, RESULTS = "run.sh", "results"

@@ -10,13 +10,13 @@ from typing import Any
 
 from cheriscope.building import morello
 from cheriscope.building.cache import cache_key, cache_root, cached, log_path
-from cheriscope.building.interpreter import Build
 from cheriscope.errors import InputError, RunError, unknown_name
 from cheriscope.messages import note, step, warn
 from cheriscope.model.measurement import Measurement
 from cheriscope.model.modes import Mode, Stage
 from cheriscope.model.profile_run import INTERPRETER
 from cheriscope.model.workload import Outcome
+from cheriscope.programs.micropython.interpreter import Build
 from cheriscope.targets.board import pmcstat, results
 from cheriscope.targets.board.link import BoardLost, Link
 from cheriscope.targets.board.script import Script, with_defaults

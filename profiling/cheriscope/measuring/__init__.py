@@ -1,0 +1,1 @@
+"""Plans, runs and resumes jobs, and stores their results in run folders."""

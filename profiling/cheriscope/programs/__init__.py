@@ -1,0 +1,1 @@
+"""The programs that can be measured. Each implements `building.program.Program`."""

@@ -1,0 +1,163 @@
+"""Builds the interpreter, in any mode and at any stage, with upstream's own makefiles."""
+
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cheriscope.building import shared_objects
+from cheriscope.building.cache import cache_key, cached, log_path
+from cheriscope.building.compilers import Compiler, host_compiler, native_compiler
+from cheriscope.building.logged import job_count, run_logged
+from cheriscope.errors import InputError
+from cheriscope.messages import step
+from cheriscope.model.modes import STAGES, Mode, Stage
+from cheriscope.programs.micropython.source import (
+    VARIANT,
+    micropython_version,
+    patched_source,
+    pristine_source,
+)
+
+# Raise this when a change to this file alters what is built.
+_RECIPE_VERSION = 2
+_PROGRAM = "micropython"
+_PORT = Path("src/ports/unix")
+_RELEASE_TIME = 1744675200  # The banner's date is the release's, so that builds repeat exactly.
+_DEFINE = re.compile(r"[A-Za-z_]\w*=[\w.+-]+", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Build:
+    path: Path
+    key: str
+    mode: Mode
+    stage: Stage
+    compiler: str
+    flags: tuple[str, ...]
+
+    @property
+    def source_folder(self) -> Path:
+        """What the file names in the debug information are relative to."""
+        return self.path.parent / _PORT
+
+
+def build_interpreter(
+    mode: Mode,
+    stage: Stage,
+    *,
+    defines: Mapping[str, object] | None = None,
+    compiler: Compiler | None = None,
+) -> Build:
+    """The interpreter, from the cache if it is there. The host's compiler is the default."""
+    chosen = compiler or host_compiler(mode)
+    c_flags = stage_flags(mode, stage, defines or {})
+    source = patched_source()
+
+    def entry_name(link_flags: tuple[str, ...]) -> str:
+        parts = (source.name, chosen.identity, chosen.flags, chosen.make_variables, c_flags)
+        return f"micropython-{cache_key(_RECIPE_VERSION, parts, link_flags)}"
+
+    def make(folder: Path, link_flags: tuple[str, ...]) -> None:
+        cross = _mpy_cross()
+        variables = [
+            f"CFLAGS_EXTRA={' '.join(c_flags)}",
+            f"LDFLAGS_EXTRA={' '.join(link_flags)}",
+            f"VARIANT={VARIANT}",
+            "BUILD=build",
+            "MICROPY_MPYCROSS=./mpy-cross",
+        ]
+        _write_script(folder / _PORT / "mpy-cross", [str(cross)])
+        settings = (f"{name}={value}" for name, value in (defines or {}).items())
+        what = f"MicroPython ({', '.join([mode.name, stage.name, *settings])})"
+        # A board's "objects" may be commands, in which the macros still stand.
+        launcher = (
+            [] if compiler else shared_objects.launcher(source, chosen.identity, chosen.flags)
+        )
+        _make(what, entry_name(link_flags), folder / _PORT, chosen, variables, launcher)
+        (folder / _PORT / "build" / _PROGRAM).rename(folder / _PROGRAM)
+
+    def compile_and_link(folder: Path) -> None:
+        shutil.copytree(source, folder / "src", ignore=shutil.ignore_patterns("tests"))
+        make(folder, ())
+
+    def link_again(folder: Path) -> None:
+        # Modes that differ only at link time share their object code, byte for byte.
+        objects = cached(entry_name(()), compile_and_link)
+        shutil.copytree(objects / "src", folder / "src", symlinks=True)
+        make(folder, chosen.link_flags)
+
+    name = entry_name(chosen.link_flags)
+    folder = cached(name, link_again if chosen.link_flags else compile_and_link)
+    flags = (*chosen.flags, *c_flags, *chosen.link_flags)
+    return Build(folder / _PROGRAM, name.partition("-")[2], mode, stage, chosen.version, flags)
+
+
+def stage_flags(mode: Mode, stage: Stage, defines: Mapping[str, object]) -> tuple[str, ...]:
+    """The -D flags that select a stage and a quarantine, and override tunables."""
+    level = stage.level
+    if mode.pointer_bytes == 8:
+        # Following the pointer's size changes nothing here, so those stages share one build.
+        level = max(level, STAGES["scaled"].level)
+    quarantine = {"MICROPY_GC_QUARANTINE": 1} if mode.revoke else {}
+    settings = {"MICROPY_CHERI_STAGE": level, **quarantine, **dict(sorted(defines.items()))}
+    definitions = [f"{name}={value}" for name, value in settings.items()]
+    for definition in definitions:
+        if not _DEFINE.fullmatch(definition):
+            raise InputError(f"{definition!r} is not of the form MACRO=NUMBER")
+    return tuple(f"-D{definition}" for definition in definitions)
+
+
+def _mpy_cross() -> Path:
+    """The bytecode compiler that freezes asyncio. It runs on this machine, whatever the target."""
+    source, compiler = pristine_source(), native_compiler()
+    name = f"mpy-cross-{cache_key(source.name)}"
+
+    def build(folder: Path) -> None:
+        tree = folder / "src"
+        shutil.copytree(source, tree, ignore=shutil.ignore_patterns("tests"))
+        variables = ["COPT=-O0", "CWARN=-w", "STRIP=", "SIZE=true"]
+        _make("mpy-cross", name, tree / "mpy-cross", compiler, variables)
+        (tree / "mpy-cross/build/mpy-cross").rename(folder / "mpy-cross")
+        shutil.rmtree(tree)
+
+    return cached(name, build) / "mpy-cross"
+
+
+def _make(
+    what: str,
+    entry: str,
+    folder: Path,
+    compiler: Compiler,
+    variables: list[str],
+    launcher: Sequence[str] = (),
+) -> None:
+    """Run make in `folder`, through a script that stays there so that the build can be repeated.
+
+    Its tools get plain relative names, since make cannot quote a path. `launcher` goes before the
+    compiler this time only.
+    """
+    _write_script(folder / "cc", [*compiler.command, *compiler.flags])
+    _write_script(folder / "python", [sys.executable, "-B"])
+    fixed = [f"MICROPY_GIT_TAG=v{micropython_version()}", f"SOURCE_DATE_EPOCH={_RELEASE_TIME}"]
+    make = ["gmake" if shutil.which("gmake") else "make", "CC=./cc", "PYTHON=./python"]
+    _write_script(folder / "remake", ["env", *fixed, *make, *compiler.make_variables, *variables])
+    log = log_path(entry)
+    log.unlink(missing_ok=True)
+    with step(f"Building {what}") as status:
+        command = ["./remake", f"-j{job_count()}"]
+        if launcher:
+            _write_script(folder / "launched-cc", [*launcher, "./cc"])
+            command.append("CC=./launched-cc")
+        run_logged(f"building {what}", command, log, cwd=folder, status=status)
+
+
+def _write_script(path: Path, command: list[str]) -> None:
+    script = f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'
+    # make would rebuild whatever depends on a tool that has been touched.
+    if not path.exists() or path.read_text() != script:
+        path.write_text(script)
+        path.chmod(0o755)

@@ -1,0 +1,130 @@
+"""Figures that others measured on Morello, from benchmarks/published.toml."""
+
+import tomllib
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from cheriscope.programs.micropython.catalogue import catalogue
+from cheriscope.resources import BENCHMARKS
+
+GEOMETRIC_MEAN = "geometric mean"
+PATCHED_STAGE = "patched"
+"""The paper's last step, a binary edited by hand. No build of ours corresponds to it."""
+_OTHERS = "others"
+_SHORT_TIME = 10
+
+
+@dataclass(frozen=True)
+class Source:
+    short: str
+    citation: str
+    url: str
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A ratio of purecap to hybrid."""
+
+    source: Source
+    place: str
+    stage: str
+    benchmark: str
+    metric: str
+    ratio: float
+    low: float | None = None
+    """Where only a range was published, its bottom. `ratio` is then its top."""
+    at_most: bool = False
+
+    @property
+    def text(self) -> str:
+        if self.low is not None:
+            return f"{self.low}x to {self.ratio}x"
+        return f"under {self.ratio}x" if self.at_most else f"{self.ratio}x"
+
+    @property
+    def cited(self) -> str:
+        return f"{self.source.short}, {self.place}"
+
+
+@dataclass(frozen=True)
+class CompartmentFigure:
+    """The times of a C program in plain aarch64, and in purecap with c18n."""
+
+    source: Source
+    place: str
+    benchmark: str
+    metric: str
+    outside: float
+    inside: float
+
+    @property
+    def ratio(self) -> float:
+        return self.inside / self.outside
+
+    @property
+    def text(self) -> str:
+        # The short times were published with two digits.
+        digits = 2 if self.outside < _SHORT_TIME else 3
+        return f"{self.ratio:.{digits}g}x"
+
+    @property
+    def cited(self) -> str:
+        return f"{self.source.short}, {self.place}"
+
+
+@cache
+def _data() -> dict[str, Any]:
+    return tomllib.loads((BENCHMARKS / "published.toml").read_text(encoding="utf-8"))
+
+
+def sources() -> dict[str, Source]:
+    return {key: Source(**fields) for key, fields in _data()["sources"].items()}
+
+
+@cache
+def figures() -> tuple[Figure, ...]:
+    return tuple(
+        Figure(source=sources()[key], **row)
+        for key, rows in _data()["figures"].items()
+        for row in rows
+    )
+
+
+def published_ratios(benchmark: str, stage: str) -> list[Figure]:
+    """At most one figure a metric: the benchmark's own, or else the range that covers it."""
+    entry = catalogue().get(benchmark)
+    names = (_OTHERS, benchmark) if entry and entry.paper else (benchmark,)
+    by_metric = {
+        figure.metric: figure
+        for name in names
+        for figure in figures()
+        if (figure.benchmark, figure.stage) == (name, stage)
+    }
+    return list(by_metric.values())
+
+
+def nearest_published_ratios(benchmark: str, stage: str) -> list[Figure]:
+    """As `published_ratios`, with the paper's last build standing in for our later stages.
+
+    Show each figure's own `stage` with it.
+    """
+    covered = any(figure.stage == stage for figure in figures())
+    return published_ratios(benchmark, stage if covered else "frame")
+
+
+def compartment_figure(benchmark: str, metric: str) -> CompartmentFigure | None:
+    for key, rows in _data()["compartments"].items():
+        for row in rows:
+            if (row["benchmark"], row["metric"]) == (benchmark, metric):
+                return CompartmentFigure(source=sources()[key], **row)
+    return None
+
+
+def published_share(benchmark: str, stage: str, function: str) -> float | None:
+    """The share of the benchmark's samples that fell in `function`."""
+    for rows in _data()["shares"].values():
+        for row in rows:
+            if (row["benchmark"], row["stage"], row["function"]) == (benchmark, stage, function):
+                return float(row["share"])
+    return None

@@ -1,0 +1,107 @@
+"""A user's own script as a workload."""
+
+import ast
+import codecs
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from cheriscope.errors import InputError
+from cheriscope.model.workload import Workload
+from cheriscope.programs.micropython.driver import DRIVEN_SCRIPT, with_driver
+
+LARGEST_FILE_BYTES = 64 << 20
+_CONVENTION = {"bm_params", "bm_setup"}
+
+
+def from_script(path: Path, arguments: Sequence[str], size: str) -> Workload:
+    """The script, with the modules beside it that it imports and the files that it is given."""
+    saved = _read(path)
+    source = saved.removeprefix(codecs.BOM_UTF8)  # MicroPython would take it for part of a name.
+    files = {**_named_files(arguments), **_imported_files(path, source)}
+    if _top_level_names(source) >= _CONVENTION:
+        files[DRIVEN_SCRIPT] = with_driver(source, size)
+        return Workload(path.stem, DRIVEN_SCRIPT, files, tuple(arguments), size=size)
+    script = f"./{path.name}" if path.name.startswith("-") else path.name
+    files[script] = source
+    origin = path.absolute() if source == saved else None
+    return Workload(path.stem, script, files, tuple(arguments), origin=origin)
+
+
+def scripts_in(folder: Path) -> list[Path]:
+    """The programs directly in `folder`: not its private files, nor modules that they import."""
+    paths = sorted(path for path in folder.glob("[!._]*.py") if path.is_file())
+    imported = {name for path in paths for name in _imported_files(path, _read(path))}
+    scripts = [path for path in paths if path.name not in imported]
+    if not scripts:
+        raise InputError(f"{folder}: holds no .py scripts")
+    return scripts
+
+
+def _read(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > LARGEST_FILE_BYTES:
+            raise InputError(f"{path}: larger than the limit of {LARGEST_FILE_BYTES >> 20} MiB")
+        if not path.is_file():
+            raise InputError(f"{path}: not a script file")
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: cannot read: {error.strerror}") from error
+
+
+def _parse(source: bytes) -> ast.Module:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return ast.Module([], [])  # MicroPython is the judge of its own syntax.
+
+
+def _top_level_names(source: bytes) -> set[str]:
+    names = set()
+    for statement in _parse(source).body:
+        if isinstance(statement, ast.FunctionDef):
+            names.add(statement.name)
+        elif isinstance(statement, ast.Assign):
+            names.update(each.id for each in statement.targets if isinstance(each, ast.Name))
+    return names
+
+
+def _top_level_imports(source: bytes) -> Iterator[str]:
+    for node in ast.walk(_parse(source)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.partition(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
+            yield node.module.partition(".")[0]
+
+
+def _imported_files(script: Path, source: bytes) -> dict[str, bytes]:
+    folder = script.parent
+    files: dict[str, bytes] = {}
+    pending, seen = list(_top_level_imports(source)), {script.stem}
+    while pending:
+        module = pending.pop()
+        if module in seen:
+            continue
+        seen.add(module)
+        for suffix in (".py", ".mpy"):
+            for path in [*folder.glob(module + suffix), *(folder / module).rglob("*" + suffix)]:
+                if path.is_file():
+                    files[path.relative_to(folder).as_posix()] = content = _read(path)
+                    pending.extend(_top_level_imports(content))
+    return files
+
+
+def _named_files(arguments: Sequence[str]) -> dict[str, bytes]:
+    """The files below the current folder that the arguments name, for a board to have too."""
+    files = {}
+    for argument in arguments:
+        path = Path(argument.partition("=")[2] if argument.startswith("-") else argument)
+        if path.is_absolute() or ".." in path.parts:
+            continue
+        try:
+            if path.is_file() and path.stat().st_size <= LARGEST_FILE_BYTES:
+                files[path.as_posix()] = path.read_bytes()
+        except OSError:
+            continue  # An argument need not be a name that the file system accepts.
+    return files

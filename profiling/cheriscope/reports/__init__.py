@@ -1,0 +1,1 @@
+"""Turns run folders into Reports. Nothing here builds or runs a program."""

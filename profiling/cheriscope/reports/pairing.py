@@ -1,0 +1,67 @@
+"""`compare`: pairs up what two run folders hold, or reads two CSV files."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from cheriscope.analysis.bench_samples import samples_of
+from cheriscope.analysis.comparison import listed
+from cheriscope.errors import InputError, unknown_name
+from cheriscope.model.samples import Samples
+from cheriscope.runs.folder import PROFILE, read_manifest
+from cheriscope.runs.records import BenchRun, read_run
+
+
+def paired_samples(
+    folders: tuple[Path, Path], configurations: tuple[str, str] | None = None
+) -> list[tuple[Samples, Samples]]:
+    """Each configuration that is in both folders, or else the only one in each."""
+    before, after = map(_read, folders)
+    sides = [samples_of(run) for run in (before, after)]
+    pairs = [configurations] if configurations else _matching(folders, before, after)
+    for folder, side, name in zip(folders, sides, pairs[0], strict=True):
+        if name not in side:
+            raise unknown_name(f"configuration in {folder}:", name, side)
+    shared = [name for name in before.plan.workloads if name in after.plan.workloads]
+    if not shared:
+        raise InputError(f"{folders[0]} and {folders[1]} have no benchmark in common")
+    warnings = _differences(before, after, shared)
+    return [
+        (_named(sides[0][first], folders[0], warnings), _named(sides[1][second], folders[1], []))
+        for first, second in pairs
+    ]
+
+
+def _read(folder: Path) -> BenchRun:
+    if read_manifest(folder).kind == PROFILE:
+        raise InputError(f"{folder}: holds a profile; compare its .folded files with `diff`")
+    return read_run(folder)
+
+
+def _matching(
+    folders: tuple[Path, Path], before: BenchRun, after: BenchRun
+) -> list[tuple[str, str]]:
+    first, second = list(before.plan.builds), list(after.plan.builds)
+    if shared := [(name, name) for name in first if name in second]:
+        return shared
+    if len(first) == len(second) == 1:
+        return [(first[0], second[0])]
+    raise InputError(
+        f"{folders[0]} has {', '.join(first)} and {folders[1]} has {', '.join(second)};"
+        " name one of each with --configurations"
+    )
+
+
+def _differences(before: BenchRun, after: BenchRun, shared: list[str]) -> list[str]:
+    """Warnings of what, besides the interpreter, may explain a ratio."""
+    warnings = []
+    old, new = before.plan.workloads, after.plan.workloads
+    if changed := [name for name in shared if old[name].digest != new[name].digest]:
+        warnings.append(f"the program, size or arguments of {listed(changed)} differ")
+    processors = [run.manifest.machine.get("processor") for run in (before, after)]
+    if processors[0] != processors[1]:
+        warnings.append(f"the runs were made on {processors[0]} and on {processors[1]}")
+    return warnings
+
+
+def _named(side: Samples, folder: Path, warnings: list[str]) -> Samples:
+    return replace(side, name=f"{side.name} in {folder}", warnings=[*side.warnings, *warnings])

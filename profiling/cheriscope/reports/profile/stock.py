@@ -1,0 +1,50 @@
+"""A profile's second ratio: each mode against stock hybrid, where its own baseline is tuned."""
+
+from typing import Any
+
+from cheriscope.model.events import event_summary
+from cheriscope.model.profile_run import ModeRun, ProfileRun
+from cheriscope.model.stock import STOCK_MODE, STOCK_STAGE
+from cheriscope.render.sections import Section
+from cheriscope.render.tables import Column, Table, Value
+from cheriscope.reports.profile.overview import capitalised, sampled_ratio, shown_events, unit_of
+
+
+def against_stock(run: ProfileRun) -> Section | None:
+    stock = run.stock
+    if stock is None:
+        return None
+    name, events = f"{STOCK_MODE.name}@{STOCK_STAGE.name}", shown_events(run)
+    columns = [Column("Mode"), Column("Heap", "{}"), Column(unit_of(run), "{:.3f}x")]
+    columns += [Column(capitalised(event_summary(event)), "{:.3f}x") for event in events]
+    rows = [
+        [
+            mode.name,
+            mode.heap_text,
+            sampled_ratio(mode, stock),
+            *(_event_ratio(mode, stock, event) for event in events),
+        ]
+        for mode in run.modes
+    ]
+    notes = [
+        f"Stock has none of our optimisations, so these ratios are what a user gains; those against"
+        f" {run.baseline.name} at {run.stage} are what a mode costs."
+    ]
+    if any(mode.heap_text != stock.heap_text for mode in run.modes):
+        notes[0] += " The heaps differ; --heap-size 2M gives the ratios at equal heap bytes."
+    title = f"Against stock, {name} (heap {stock.heap_text}): {run.manifest.label}"
+    table = Table(columns, rows, title, notes)
+    total = stock.recording.profile.total
+    data: dict[str, Any] = {
+        "configuration": name,
+        "heap_bytes": stock.tunables.get("heap_bytes"),
+        "total": total,
+        "counts": stock.recording.measurement.counts,
+        "ratios": {m.name: m.recording.profile.total / total for m in run.modes if total},
+    }
+    return Section("stock", "Against stock hybrid", [table], [table], data)
+
+
+def _event_ratio(mode: ModeRun, stock: ModeRun, event: str) -> Value:
+    own, baseline = (each.recording.measurement.count(event) for each in (mode, stock))
+    return own / baseline if own is not None and baseline else None

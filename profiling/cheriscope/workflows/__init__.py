@@ -1,1 +1,0 @@
-"""What the commands do, from building to reporting."""
