@@ -64,6 +64,7 @@ lint: .venv/installed-dev ## Check the style and types of the Python, C and C++
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 	find $(C_FOLDERS) -type f \( -name '*.[ch]' -o -name '*.cpp' \) \
 		-exec clang-format-19 --dry-run --Werror {} +
 	tools/tidy.sh

@@ -1,27 +1,25 @@
-"""How much slower the checked interpreter is than hybrid: the kernels' CPU time, best of three."""
+"""How much slower the checked interpreter is than hybrid: measured CPU time, best of three."""
 
 import statistics
-import subprocess
 import tempfile
 from pathlib import Path
 
+from cheriscope.measuring.jobs import build_for, job_for
+from cheriscope.model.configuration import Configuration
+from cheriscope.model.experiment import Settings
 from cheriscope.model.modes import DEFAULT_STAGE, MODES
 from cheriscope.model.workload import Workload
 from cheriscope.programs.micropython.catalogue import groups, resolve
-from cheriscope.programs.micropython.interpreter import build_interpreter
+from cheriscope.targets.host import Host
 
 RUNS = 3
 
 
 def cpu_seconds(mode: str, workload: Workload) -> float:
-    command = [build_interpreter(MODES[mode], DEFAULT_STAGE).path, workload.script]
-    with tempfile.TemporaryDirectory() as folder:
-        workload.write_to(Path(folder))
-        outputs = (
-            subprocess.check_output([*command, *workload.arguments], cwd=folder)
-            for _ in range(RUNS)
-        )
-        times = [workload.outcome(output).cpu_seconds for output in outputs]
+    with Host() as host, tempfile.TemporaryDirectory() as folder:
+        build = build_for(host, Configuration(MODES[mode], DEFAULT_STAGE))
+        job = job_for(build, workload, Settings())
+        times = [host.run(job, Path(folder)).outcome.cpu_seconds for _ in range(RUNS)]
     return min(time for time in times if time is not None)
 
 

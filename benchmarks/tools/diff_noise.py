@@ -10,7 +10,7 @@ from collections import Counter
 
 from generate_recordings import falling_weights, make_stacks
 
-from cheriscope.analysis.diff import Comparison, compare_profiles
+from cheriscope.analysis.diff import ProfileDiff, compare_profiles
 from cheriscope.model.profile import Profile
 from cheriscope.render.flame import FlameOptions, draw_comparison
 
@@ -21,7 +21,7 @@ RISE = 1.2
 CALLERS = (1, 100)
 
 
-def coloured(comparison: Comparison, options: FlameOptions) -> list[str]:
+def coloured(comparison: ProfileDiff, options: FlameOptions) -> list[str]:
     """The picture's lines that begin a red or blue frame, or end an underlined one."""
     lines = draw_comparison(comparison, options).partition('<g class="frames">')[2].splitlines()
     return [line for line in lines if 'class="rise' in line or 'class="fall' in line]

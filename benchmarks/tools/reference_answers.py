@@ -13,8 +13,8 @@ import time
 from types import SimpleNamespace
 from unittest import mock
 
-from cheriscope.model.workload import SIZES, Workload
-from cheriscope.programs.micropython.catalogue import Entry, catalogue
+from cheriscope.model.workload import SIZES
+from cheriscope.programs.micropython.catalogue import Benchmark, catalogue
 from cheriscope.programs.micropython.source import pristine_source
 
 WORD = 0xFFFFFFFF
@@ -40,7 +40,7 @@ class Yasmarang:
         return drawn
 
 
-def reference_answer(entry: Entry, size: str) -> str:
+def reference_answer(entry: Benchmark, size: str) -> str:
     if entry.expected:
         return entry.expected[size]
     if entry.upstream:
@@ -63,7 +63,7 @@ def reference_answer(entry: Entry, size: str) -> str:
         contextlib.redirect_stdout(io.StringIO()) as printed,
     ):
         exec(entry.program(size), {"__name__": "__main__"})
-    return Workload(entry.name, "", {}, size=size).outcome(printed.getvalue().encode()).answer
+    return str(json.loads(printed.getvalue().rpartition("cheriscope-result ")[2])["answer"])
 
 
 if __name__ == "__main__":

@@ -3,23 +3,19 @@
 The names in `__all__` are the public API (docs/python-api.md). Every module is private.
 """
 
+import importlib
 from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from cheriscope.api import (
-        CheriscopeError,
-        Estimate,
-        NotMeasured,
-        Run,
-        Stacks,
-        load_profile,
-        load_run,
-        measure,
-        ratio,
-    )
-    from cheriscope.sweep_api import Sweep, load_sweep, sweep
+from cheriscope._version import __version__ as __version__
 
-__version__ = "0.1.0"
+if TYPE_CHECKING:
+    from cheriscope.analysis.statistics import Estimate
+    from cheriscope.api.profiles import Stacks, load_profile
+    from cheriscope.api.runs import NotMeasured, Run, load_run, measure
+    from cheriscope.api.statistics import ratio
+    from cheriscope.api.sweeps import Sweep, load_sweep, sweep
+    from cheriscope.errors import CheriscopeError
+
 __all__ = [
     "CheriscopeError",
     "Estimate",
@@ -38,12 +34,7 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     """Import the API on first use, as numpy would slow the start of every command."""
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from cheriscope import api
-
-    if hasattr(api, name):
-        return getattr(api, name)
-    from cheriscope import sweep_api
-
-    return getattr(sweep_api, name)
+    for module in ("statistics", "runs", "profiles", "sweeps") if name in __all__ else ():
+        if found := getattr(importlib.import_module(f"{__name__}.api.{module}"), name, None):
+            return found
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -14,6 +14,7 @@ from cheriscope.programs.micropython.published import (
     published_ratios,
 )
 from support.commands import CHECKOUT, cheriscope
+from support.interpreters import outcome_of
 
 ANSWERS = json.loads((CHECKOUT / "benchmarks/answers.json").read_text())
 
@@ -67,15 +68,15 @@ def test_a_fault_that_upstream_would_miss_is_a_wrong_answer(tmp_path, name, righ
         (tmp_path / "program.py").write_bytes(source)
         return cheriscope("run", "--mode", "hybrid", "--", tmp_path / "program.py").stdout.encode()
 
-    assert workload.outcome(output(program)).answer == ANSWERS[name]["small"]
+    assert outcome_of(workload, output(program)).answer == ANSWERS[name]["small"]
     with pytest.raises(WrongAnswer, match=f"{name} gave a wrong answer"):
-        workload.outcome(output(program.replace(right, wrong)))
+        outcome_of(workload, output(program.replace(right, wrong)))
 
 
 @pytest.mark.parametrize("printed", [b"", b"SKIP\n", b'cheriscope-result {"answer": "22"'])
 def test_no_answer_is_a_wrong_answer(printed):
     with pytest.raises(WrongAnswer, match="ended without an answer"):
-        resolve("fannkuch").outcome(printed)
+        outcome_of(resolve("fannkuch"), printed)
 
 
 def test_a_mistyped_name_suggests_the_near_ones():

@@ -14,7 +14,7 @@ from cheriscope.model.distribution import Distribution
 from cheriscope.programs.micropython.catalogue import groups, resolve
 from support.bench_runs import TIMING_ONLY, TWINS, bench, figures, made_up_run
 from support.commands import cheriscope
-from support.interpreters import interpreter
+from support.interpreters import interpreter, outcome_of
 from support.profiles import script
 
 FRAME, SCALED = "hybrid@frame", "hybrid@scaled"
@@ -34,7 +34,7 @@ def without_a_schedule(folder, name, size, mode, *options):
     source = workload.files[workload.script].decode()
     assert "INTERVAL_NS = 400000" in source
     at_once = script(folder, source.replace("INTERVAL_NS = 400000", "INTERVAL_NS = 0"))
-    return workload.outcome(subprocess.check_output([interpreter(mode), *options, at_once]))
+    return outcome_of(workload, subprocess.check_output([interpreter(mode), *options, at_once]))
 
 
 @settings(derandomize=True, max_examples=60)

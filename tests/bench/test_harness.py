@@ -9,8 +9,11 @@ from itertools import pairwise
 import pytest
 
 from cheriscope.errors import RunError
-from cheriscope.measuring import bench as workflow
-from cheriscope.model.experiment import Configuration, Settings
+from cheriscope.measuring import bench as measuring
+from cheriscope.measuring.resuming import RunOptions
+from cheriscope.model.configuration import Configuration
+from cheriscope.model.experiment import Settings
+from cheriscope.model.platform import morello_board
 from cheriscope.programs.micropython.catalogue import resolve
 from cheriscope.targets.host import Host
 from support.bench_runs import TIMING_ONLY, TWINS, bench, figures, stored
@@ -241,7 +244,7 @@ def test_a_run_killed_at_random_points_ends_with_the_same_results(tmp_path):
 class FlakyCounters(Host):
     """A target whose counts vary, as a board's do, and which is lost after a few runs."""
 
-    exact = False
+    platform = morello_board("made up")
 
     def __init__(self, lasts):
         super().__init__()
@@ -257,14 +260,14 @@ class FlakyCounters(Host):
 
 
 def test_counts_that_vary_are_repeated_in_turn_and_survive_a_lost_target(tmp_path):
-    twins = [Configuration("hybrid", stage) for stage in ("frame", "scaled")]
+    twins = [Configuration.named("hybrid", stage) for stage in ("frame", "scaled")]
     settings = Settings(runs=3, kinds=["time", "counts"])
-    request = workflow.Request([resolve("qstr")], twins, [tuple(twins)], settings, jobs=4)
+    request = measuring.BenchRequest([resolve("qstr")], [tuple(twins)], settings)
     with FlakyCounters(lasts=2) as target, pytest.raises(RunError, match="connection was lost"):
-        workflow.bench(target, request, tmp_path)
+        measuring.bench(target, request, tmp_path, RunOptions(workers=4))
     assert "lacks 2 of its runs" in cheriscope("report", tmp_path).stderr
     with FlakyCounters(lasts=None) as target:
-        workflow.bench(target, request, tmp_path)
+        measuring.bench(target, request, tmp_path, RunOptions(workers=4))
     assert len(target.spans) == 4
     assert all(earlier[1] <= later[0] for earlier, later in pairwise(target.spans))
     assert [record["status"] for record in stored(tmp_path)] == ["ok"] * 12

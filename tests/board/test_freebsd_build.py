@@ -11,10 +11,12 @@ from elftools.elf.elffile import ELFFile
 from cheriscope.building.compilers import Compiler
 from cheriscope.building.morello import confirm_abi
 from cheriscope.errors import RunError
+from cheriscope.model.configuration import Configuration
 from cheriscope.model.modes import DEFAULT_STAGE, MODES
-from cheriscope.programs.micropython.interpreter import build_interpreter
+from cheriscope.programs.micropython.program import MicroPython
 from cheriscope.targets import open_target
 
+HYBRID = Configuration(MODES["hybrid"], DEFAULT_STAGE)
 ZIG = Path(ziglang.__file__).parent
 # `zig cc -E` would read this machine's headers when it is given several files.
 PREPROCESS = "-nostdlibinc " + shlex.join(
@@ -52,7 +54,7 @@ def test_the_port_cross_compiles_and_links_without_a_warning():
         identity=f"zig {version('ziglang')}",
         make_variables=("UNAME_S=FreeBSD",),
     )
-    build = build_interpreter(MODES["hybrid"], DEFAULT_STAGE, compiler=compiler)
+    build = MicroPython().build(HYBRID, compiler)
     check_is_the_port_for_freebsd(build.path)
     confirm_abi(build.path, MODES["hybrid"])
     with pytest.raises(RunError, match="built for the hybrid ABI, where mode purecap needs"):
@@ -66,4 +68,4 @@ def test_headers_generated_here_suit_a_real_freebsd_compiler_on_the_board(board,
     for name, value in board.environment(sdk=False).items():
         monkeypatch.setenv(name, value)
     with open_target(board.target) as target:
-        check_is_the_port_for_freebsd(target.build(MODES["hybrid"], DEFAULT_STAGE).path)
+        check_is_the_port_for_freebsd(target.build(MicroPython(), HYBRID).path)

@@ -4,15 +4,23 @@ import shutil
 
 import pytest
 
-from cheriscope.measuring.codegen_builds import patched_build
-from cheriscope.model.measurement import Measurement, Recording
+from cheriscope.building.patched_code import patched_if_asked
+from cheriscope.building.program import Build
+from cheriscope.model.configuration import Configuration
+from cheriscope.model.manifest import Manifest
+from cheriscope.model.measurement import Measurement, Recording, Sampling
 from cheriscope.model.modes import DEFAULT_STAGE, find_mode
+from cheriscope.model.platform import HOST_PLATFORM, morello_board
 from cheriscope.model.profile import Profile
-from cheriscope.model.profile_run import ModeRun, ProfileRun
-from cheriscope.programs.micropython.interpreter import Build
+from cheriscope.model.profile_run import (
+    ModeRun,
+    ProfiledBuild,
+    ProfiledWorkload,
+    ProfilePlan,
+    ProfileRun,
+)
 from cheriscope.render import tables
 from cheriscope.reports.profile.codegen import code_generation
-from cheriscope.runs.folder import Manifest
 from support.codegen import scan
 from support.commands import cheriscope
 
@@ -32,11 +40,15 @@ def test_a_patched_build_is_another_file_under_another_key(
     tmp_path, monkeypatch, interpreter, hybrid_interpreter
 ):
     monkeypatch.setenv("CHERISCOPE_CACHE", str(tmp_path / "cache"))
-    hybrid = Build(hybrid_interpreter.path, "h", find_mode("hybrid"), DEFAULT_STAGE, "cc", ())
-    plain = Build(interpreter.path, "p", find_mode("purecap"), DEFAULT_STAGE, "cc", ("-O2",))
-    assert patched_build(hybrid) == hybrid
-    patched = patched_build(plain)
-    assert patched == patched_build(plain)
+    asked = {
+        name: Configuration(find_mode(name), DEFAULT_STAGE, patch_codegen=True)
+        for name in ("hybrid", "purecap")
+    }
+    hybrid = Build(None, asked["hybrid"], hybrid_interpreter.path, "h", "cc", ())
+    plain = Build(None, asked["purecap"], interpreter.path, "p", "cc", ("-O2",))
+    assert patched_if_asked(hybrid) == hybrid
+    patched = patched_if_asked(plain)
+    assert patched == patched_if_asked(plain)
     assert (patched.flags, patched.path.name) == (("-O2", "--patch-codegen"), "micropython")
     assert patched.key != plain.key
     assert scan(plain.path, "--patch", "-o", tmp_path / "by hand")["totals"]["rewritten"] == 25
@@ -52,9 +64,11 @@ def made_up_profile(folder, interpreters, costs, target="ssh://board"):
         (folder / name).mkdir(exist_ok=True)
         shutil.copy(binary.path, folder / name / "micropython")
         modes.append(ModeRun(name, folder / name, {}, Recording(profile, Measurement())))
-    details = {"modes": {name: {"flags": []} for name in interpreters}}
-    manifest = Manifest("profile", target, "made up", details=details)
-    return ProfileRun(folder, manifest, "w", None, (), False, "scaled", "any", tuple(modes), ())
+    builds = dict.fromkeys(interpreters, ProfiledBuild("key", "cc", [], {}))
+    workload = ProfiledWorkload("w", None, (), "digest", None)
+    plan = ProfilePlan(workload, "scaled", {}, {}, builds, Sampling("any"))
+    platform = HOST_PLATFORM if target == "host" else morello_board("made up")
+    return ProfileRun(folder, Manifest(target, platform, plan), tuple(modes))
 
 
 def test_a_boards_profile_ranks_the_sites(tmp_path, interpreter, hybrid_interpreter):

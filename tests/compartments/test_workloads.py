@@ -13,7 +13,7 @@ import pytest
 from cheriscope.programs.micropython.catalogue import resolve
 from cheriscope.programs.micropython.published import compartment_figure
 from support.commands import cheriscope
-from support.interpreters import interpreter
+from support.interpreters import interpreter, outcome_of
 
 QUICKLY = ("--size", "small", "--runs", "2", "--warmups", "0", "--no-charts", "--json")
 
@@ -33,7 +33,7 @@ def run_changed(folder, name, *changes, size="small", mode="hybrid"):
         source = source.replace(old, new)
     (folder / workload.script).write_bytes(source)
     output = subprocess.check_output([interpreter(mode), workload.script], cwd=folder)
-    return workload.outcome(output)
+    return outcome_of(workload, output)
 
 
 def test_the_two_costs_are_apart_and_multiply_to_the_one_that_was_published(report):

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from cheriscope.analysis.diff import compare_profiles
-from cheriscope.diagnosis.findings import Side, diagnose
+from cheriscope.diagnosis.findings import ModeEvidence, diagnose
 from cheriscope.model.counters import Calls, Counters, PythonFunction, Requests
 from cheriscope.model.profile import Profile
 from support.commands import cheriscope
@@ -106,7 +106,7 @@ def side(name, size, steps, spills=0, block=32):
         {function: Calls(6 * size // 4, 1000, spills)},
         Counter(search_steps=steps),
     )
-    return Side(name, counters, {FRAME: 88})
+    return ModeEvidence(name, counters, {FRAME: 88})
 
 
 def diagnosed(purecap, extra, exact=True, scale=100):

@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cheriscope.diagnosis.records import read_functions, read_phases
+from cheriscope.diagnosis.records import read_counters, read_functions, read_phases
 from cheriscope.errors import InputError
 from cheriscope.model.counters import PEAKS, SUMS
-from cheriscope.programs.micropython.instruments import read_counters
 
 
 def phase(steps, ending="mark"):
@@ -26,7 +25,7 @@ def test_the_kernel_lies_between_the_scripts_marks(tmp_path, steps, kernel):
     text = "".join(map(phase, steps[:-1])) + phase(steps[-1], "exit")
     (tmp_path / "stderr").write_bytes(text.replace("\n", "\r\n").encode())
     for scope, parts in (("kernel", kernel), ("whole process", steps)):
-        totals = read_counters(tmp_path, 32, scope).scalars()
+        totals = read_counters(tmp_path / "stderr", 32, scope).scalars()
         assert totals["search_steps"] == sum(parts)
         assert totals["peak_heap_bytes"] == 32 * max(parts)
         assert totals["padding_bytes"] == 48 * len(parts)

@@ -18,8 +18,6 @@ from support.commands import CHERISCOPE, cheriscope
 from support.interpreters import interpreter
 
 OBTAIN = "from cheriscope.programs.micropython import source; print(source.pristine_source())"
-    "from cheriscope.programs.micropython.source import pristine_source; print(pristine_source())"
-)
 
 
 @pytest.fixture

@@ -4,9 +4,10 @@ import subprocess
 
 import pytest
 
+from cheriscope.files import write_tree
 from cheriscope.programs.micropython.catalogue import catalogue, resolve
 from support.c_programs import SIGPROT
-from support.interpreters import interpreter, printed, run_python
+from support.interpreters import interpreter, outcome_of, printed, run_python
 
 PRELUDE = "import array, cheri, gc, struct, uctypes\nfrom uctypes import addressof, bytearray_at\n"
 
@@ -143,7 +144,7 @@ def test_every_benchmark_gives_the_right_answer(tmp_path, size):
     for name in catalogue():
         workload = resolve(name, size=size)
         (tmp_path / name).mkdir()
-        workload.write_to(tmp_path / name)
+        write_tree(tmp_path / name, workload.files)
         command = [interpreter("checked"), workload.script, *workload.arguments]
         output = subprocess.check_output(command, cwd=tmp_path / name)
-        assert workload.outcome(output).answer == workload.expected
+        assert outcome_of(workload, output).answer == workload.expected

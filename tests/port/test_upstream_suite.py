@@ -4,10 +4,10 @@ import pytest
 
 from cheriscope.programs.micropython.upstream_tests import (
     pointer_size_tests,
-    run_suite,
     script_names,
 )
 from support.interpreters import interpreter
+from support.upstream_runner import run_suite
 
 WIDE_MODES = ("purecap", "c18n", "checked")
 CASES = [

@@ -6,12 +6,15 @@ from dataclasses import replace
 
 import pytest
 
+from cheriscope.measuring.jobs import build_for
+from cheriscope.model.configuration import Configuration
+from cheriscope.model.measurement import Sampling
 from cheriscope.model.modes import BASELINE_MODE, DEFAULT_STAGE
 from cheriscope.model.workload import Workload
 from cheriscope.programs.micropython.catalogue import resolve
 from cheriscope.runs.samplers import read_recording
 from cheriscope.targets import open_target
-from cheriscope.targets.interface import Job, JobFailed, JobTimedOut, Sampling
+from cheriscope.targets.interface import JobFailed, JobTimedOut
 from support.commands import cheriscope
 
 MIB = 1 << 20
@@ -23,9 +26,11 @@ def host():
         yield target
 
 
-def job(host, source, **settings):
-    workload = Workload("test", "main.py", {"main.py": source.encode()})
-    return Job(host.build(BASELINE_MODE, DEFAULT_STAGE), workload, **settings)
+def job(host, workload, heap_bytes=None, **settings):
+    if isinstance(workload, str):
+        workload = Workload("test", "main.py", {"main.py": workload.encode()})
+    build = build_for(host, Configuration(BASELINE_MODE, DEFAULT_STAGE))
+    return replace(build.program.command(build, workload, heap_bytes), **settings)
 
 
 def test_peak_memory_is_the_interpreters_own(host, tmp_path):
@@ -56,11 +61,11 @@ def test_native_failures_are_told_apart(host, tmp_path):
 def test_a_wrong_answer_fails_the_job(host, tmp_path):
     wrong = replace(resolve("pystone", size="small"), expected="something else")
     with pytest.raises(JobFailed, match="wrong answer"):
-        host.record(replace(job(host, ""), workload=wrong), tmp_path, Sampling("callgrind"))
+        host.record(job(host, wrong), tmp_path, Sampling("callgrind"))
 
 
 def test_counts_repeat_and_are_the_same_with_and_without_stacks(host, tmp_path, monkeypatch):
-    pystone = replace(job(host, ""), workload=resolve("pystone", size="small"))
+    pystone = job(host, resolve("pystone", size="small"))
     counted = host.count(pystone, tmp_path / "a")
     monkeypatch.setenv("MICROPYPATH", "x" * 5000)
     host.record(pystone, tmp_path / "a much longer name", Sampling("callgrind"))

@@ -6,15 +6,8 @@ import pytest
 
 from cheriscope.errors import InputError
 from cheriscope.runs import folder as run_folder
-from cheriscope.runs.folder import BENCH, PROFILE, Manifest
-
-
-def store(folder, files, kind=PROFILE):
-    with run_folder.replacing(folder, kind) as draft:
-        for name, text in files.items():
-            (draft / name).parent.mkdir(exist_ok=True)
-            (draft / name).write_text(text)
-        run_folder.write_manifest(draft, Manifest(kind, "host", "host model", details=files))
+from support.commands import CHECKOUT
+from support.run_folders import Notes, store
 
 
 def contents(folder):
@@ -35,7 +28,7 @@ def test_a_new_run_replaces_the_old_one_and_keeps_the_users_files(tmp_path):
 
 KILLED_AT_STEP = """
 import os, pathlib, sys
-from cheriscope.runs import folder as r
+from support.run_folders import store
 left = int(sys.argv[2])
 def count(event, arguments):
     global left
@@ -44,12 +37,7 @@ def count(event, arguments):
         if left < 0:
             os._exit(9)
 sys.addaudithook(count)
-with r.replacing(pathlib.Path(sys.argv[1]), "profile") as draft:
-    (draft / "raw").mkdir()
-    new = {"a.svg": "new", "c.svg": "new", "raw/y": "new"}
-    for name in new:
-        (draft / name).write_text("new")
-    r.write_manifest(draft, r.Manifest("profile", "host", "host model", details=new))
+store(pathlib.Path(sys.argv[1]), {"a.svg": "new", "c.svg": "new", "raw/y": "new"})
 """
 
 
@@ -58,8 +46,9 @@ def test_a_kill_at_any_step_leaves_one_whole_run(tmp_path):
     for step in range(100):
         folder = tmp_path / str(step)
         store(folder, OLD)
-        status = subprocess.call([sys.executable, "-c", KILLED_AT_STEP, folder, str(step)])
-        seen.append(run_folder.read_manifest(folder).details)
+        command = [sys.executable, "-c", KILLED_AT_STEP, folder, str(step)]
+        status = subprocess.call(command, cwd=CHECKOUT / "tests")
+        seen.append(run_folder.read_manifest(folder, Notes).details.files)
         assert {k: v for k, v in contents(folder).items() if k[0] != "."} == seen[-1]
         if status == 0:
             break
@@ -76,13 +65,13 @@ def test_a_folder_that_is_not_ours_is_left_alone(tmp_path, name):
 
 
 def test_a_profile_does_not_replace_a_bench_run(tmp_path):
-    store(tmp_path, OLD, BENCH)
+    store(tmp_path, OLD, kind="bench")
     with pytest.raises(InputError, match="holds a bench run"):
         store(tmp_path, NEW)
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path):
-    with run_folder.claimed(tmp_path, PROFILE), pytest.raises(InputError, match="another"):
+    with run_folder.claimed(tmp_path, "profile"), pytest.raises(InputError, match="another"):
         store(tmp_path, NEW)
 
 
@@ -100,4 +89,4 @@ def test_a_later_format_is_refused_by_its_version(tmp_path):
     path = tmp_path / "manifest.json"
     path.write_text(json.dumps({**json.loads(path.read_text()), "format_version": 2}))
     with pytest.raises(InputError, match="format version 2"):
-        run_folder.read_manifest(tmp_path)
+        run_folder.read_manifest(tmp_path, Notes)

@@ -3,11 +3,20 @@
 import json
 
 from cheriscope.cli.values import heap_size
-from cheriscope.model.experiment import Plan, PlannedBuild, PlannedWorkload, Record, Settings, Task
+from cheriscope.model.experiment import (
+    BenchPlan,
+    PlannedBuild,
+    PlannedWorkload,
+    Record,
+    Settings,
+    Task,
+)
+from cheriscope.model.manifest import Manifest
 from cheriscope.model.measurement import KERNEL, Measurement
+from cheriscope.model.platform import HOST_PLATFORM, morello_board
 from cheriscope.model.workload import Outcome
-from cheriscope.runs.folder import Manifest, write_manifest
-from cheriscope.runs.records import write_records
+from cheriscope.runs.manifest import write_manifest
+from cheriscope.runs.records import record_line
 from support.commands import cheriscope
 
 TWINS = ("--modes", "hybrid", "--stages", "frame,scaled")
@@ -44,7 +53,7 @@ def made_up_run(folder, cells, *, label="host model", exact=True, size="full", h
     """
     records = [record for key, cell in cells.items() for record in _records(key, cell)]
     names = list(dict.fromkeys(configuration for _, configuration in cells))
-    plan = Plan(
+    plan = BenchPlan(
         {name: PlannedWorkload(name + size, size, [], name in held_out) for name, _ in cells},
         {name: PlannedBuild(name, "cc", [], _heap_bytes(name), {}) for name in names},
         _comparisons(names),
@@ -54,9 +63,14 @@ def made_up_run(folder, cells, *, label="host model", exact=True, size="full", h
         ),
         exact,
     )
+    return write_run(folder, plan, records, label)
+
+
+def write_run(folder, plan, records, label="host model"):
     folder.mkdir(parents=True)
-    write_manifest(folder, Manifest("bench", "host", label, details=plan.to_json()))
-    write_records(folder, records)
+    platform = HOST_PLATFORM if label == "host model" else morello_board(label)
+    write_manifest(folder, Manifest("host", platform, plan))
+    (folder / "results.jsonl").write_bytes(b"".join(map(record_line, records)))
     return folder
 
 

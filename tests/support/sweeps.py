@@ -5,10 +5,9 @@ import json
 from cheriscope.model.experiment import PlannedWorkload, Record, Settings
 from cheriscope.model.grid import Axis
 from cheriscope.model.measurement import Measurement
-from cheriscope.model.sweep import Plan, Point, Rule
+from cheriscope.model.sweep import Point, Rule, SweepPlan
 from cheriscope.model.workload import Outcome
-from cheriscope.runs.folder import Manifest, write_manifest
-from cheriscope.runs.records import write_records
+from support.bench_runs import write_run
 from support.commands import cheriscope
 
 
@@ -29,7 +28,7 @@ def made_up_sweep(folder, costs, memory, *, held_out=(), own_in_grid=True, **rul
     """
     points = [Point(f"SIZE={size}", {"SIZE": size}, f"b{size}", 1 << 20) for size in memory]
     grid = points if own_in_grid else points[1:]
-    plan = Plan(
+    plan = SweepPlan(
         *("purecap", "ported", [Axis("SIZE", [point.values["SIZE"] for point in grid])]),
         [Point("defaults", {}, points[0].binary, 1 << 20), *grid],
         {name: PlannedWorkload("digest", "full", [], name in held_out) for name in costs},
@@ -41,10 +40,7 @@ def made_up_sweep(folder, costs, memory, *, held_out=(), own_in_grid=True, **rul
         for point, cost, size in zip(points, row, memory.values(), strict=True)
         for record in _records(plan, workload, point, cost, size)
     ]
-    folder.mkdir(parents=True)
-    write_manifest(folder, Manifest("sweep", "host", "host model", details=plan.to_json()))
-    write_records(folder, records)
-    return folder
+    return write_run(folder, plan, records)
 
 
 def _records(plan, workload, point, cost, size):

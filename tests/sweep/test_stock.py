@@ -1,13 +1,14 @@
 """The second ratio of `bench` and `profile`: against stock hybrid, where the baseline is tuned."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
 from cheriscope import load_run
-from cheriscope.measuring.bench import Request
-from cheriscope.measuring.stock_comparisons import with_stock
-from cheriscope.model.experiment import Configuration, Settings
+from cheriscope.measuring.bench import BenchRequest, with_stock
+from cheriscope.model.configuration import Configuration
+from cheriscope.model.experiment import Settings
 from support.bench_runs import TIMING_ONLY, bench
 from support.commands import cheriscope
 from support.profiles import profile, script
@@ -82,8 +83,11 @@ def test_bench_leaves_stock_out_when_told_to(tmp_path, loop, flag):
 )
 def test_stock_is_a_hybrid_without_optimisations_or_macros(stages, defines, heap, stock, added):
     pairs = [
-        tuple(Configuration(m, stage, heap) for m in ("hybrid", "purecap")) for stage in stages
+        tuple(
+            replace(Configuration.named(m, stage, heap), defines=defines)
+            for m in ("hybrid", "purecap")
+        )
+        for stage in stages
     ]
-    sides = [side for pair in pairs for side in pair]
-    request = with_stock(Request([], sides, pairs, Settings(defines=defines)))
+    request = with_stock(BenchRequest([], pairs, Settings()))
     assert (request.stock and request.stock.name, request.stock_added) == (stock, added)

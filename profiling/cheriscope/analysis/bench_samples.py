@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import median
 
-from cheriscope.codegen import PATCH_CODEGEN
+from cheriscope.model.configuration import PATCH_CODEGEN
 from cheriscope.model.events import MODEL_PREFIX
 from cheriscope.model.experiment import (
     COUNTS,
@@ -13,7 +13,8 @@ from cheriscope.model.experiment import (
     OK,
     TIMING,
     TOO_LONG,
-    Plan,
+    BenchPlan,
+    BenchRun,
     Record,
 )
 from cheriscope.model.measurement import WHOLE_PROCESS
@@ -21,7 +22,6 @@ from cheriscope.model.metrics import METRICS, metrics_of
 from cheriscope.model.modes import MODES
 from cheriscope.model.samples import Absence, Samples, Series
 from cheriscope.model.timings import Side, Timings
-from cheriscope.runs.records import BenchRun
 
 NOT_RUN = "not run yet"
 BUSY_WARNING = (
@@ -53,7 +53,7 @@ def failures(samples: Samples) -> dict[str, str]:
 
 
 def timings_of(run: BenchRun, samples: Mapping[str, Samples]) -> Timings:
-    """The processes whose times stand in `samples`."""
+    """The timed records of each workload and configuration that has times in `samples`."""
     plan = run.plan
     records: dict[tuple[str, str], list[Record]] = {
         (workload, name): []
@@ -71,7 +71,7 @@ def timings_of(run: BenchRun, samples: Mapping[str, Samples]) -> Timings:
         for name, build in plan.builds.items()
     ]
     manifest = run.manifest
-    return Timings(manifest.label, sides, records, manifest.machine, plan.settings.environment)
+    return Timings(manifest.platform, sides, records, manifest.machine, plan.settings.environment)
 
 
 def _samples(run: BenchRun, cells: _Cells, configuration: str) -> Samples:
@@ -81,6 +81,7 @@ def _samples(run: BenchRun, cells: _Cells, configuration: str) -> Samples:
         run.manifest.label,
         list(plan.workloads),
         metrics_of(run.records),
+        caveat=run.manifest.platform.caveat,
         heap_bytes=plan.builds[configuration].heap_bytes,
         held_out=frozenset(name for name, each in plan.workloads.items() if each.held_out),
     )
@@ -106,12 +107,14 @@ def _samples(run: BenchRun, cells: _Cells, configuration: str) -> Samples:
         if metric.event:
             simulated = MODEL_PREFIX + metric.event
             samples.events[metric.name] = simulated if simulated in counted else metric.event
-    _remark(samples, run, cells)
+    _add_remarks(samples, run, cells)
     return samples
 
 
-def _absences(plan: Plan, cells: _Cells, workload: str, configuration: str) -> dict[str, Absence]:
-    """By kind. One bad run voids the others of its kind, and a bad native run voids them all."""
+def _absences(
+    plan: BenchPlan, cells: _Cells, workload: str, configuration: str
+) -> dict[str, Absence]:
+    """Why each kind of run has no figures. One failure voids its kind, and a timed one all."""
     absences = {}
     kinds = [kind for kind in KINDS if plan.runs_of(kind, configuration)]
     for kind in kinds:
@@ -130,7 +133,7 @@ def _answers(cells: _Cells, workload: str, configuration: str) -> set[str]:
 
 
 def _differing_answer(
-    plan: Plan, cells: _Cells, workload: str, configuration: str
+    plan: BenchPlan, cells: _Cells, workload: str, configuration: str
 ) -> Absence | None:
     first = next(iter(plan.builds))
     reference = _answers(cells, workload, first)
@@ -140,7 +143,7 @@ def _differing_answer(
     return None
 
 
-def _remark(samples: Samples, run: BenchRun, cells: _Cells) -> None:
+def _add_remarks(samples: Samples, run: BenchRun, cells: _Cells) -> None:
     plan, name = run.plan, samples.name
     own = [record for record in run.records if record.task.configuration == name]
     if plain := [each for each, workload in plan.workloads.items() if workload.size is None]:
@@ -178,7 +181,7 @@ def _remark(samples: Samples, run: BenchRun, cells: _Cells) -> None:
         samples.warnings.append(BUSY_WARNING)
 
 
-def _unfinished(plan: Plan, cells: _Cells, configuration: str) -> int:
+def _unfinished(plan: BenchPlan, cells: _Cells, configuration: str) -> int:
     missing = 0
     for workload in plan.workloads:
         for kind in KINDS:

@@ -26,7 +26,7 @@ class Entry:
     """Each side's mean."""
     runs: tuple[int, int]
     status: str = OK
-    """Otherwise why there is no ratio."""
+    """Anything but OK says why there is no ratio."""
     ratio: Estimate | None = None
     pair: Pair | None = None
 
@@ -198,7 +198,7 @@ def _warnings(comparison: Comparison) -> list[str]:
 def noise_warnings(
     comparisons: Sequence[Comparison], ignored_metrics: Container[str] = ()
 ) -> list[str]:
-    """Of runs that are too few or unstable: once for all the comparisons of a report."""
+    """Warnings of runs that are too few or unstable, given once for all the comparisons."""
     measured = [
         (benchmark, metric, side)
         for comparison in comparisons

@@ -47,7 +47,7 @@ class FunctionChange:
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ProfileDiff:
     before: Profile
     after: Profile
     names: tuple[str, str]
@@ -138,7 +138,7 @@ def compare_profiles(
     sample_weight: Count | None = None,
     match_clones: bool = True,
     force: bool = False,
-) -> Comparison:
+) -> ProfileDiff:
     """Compare two profiles. `force` allows unlike ones, with a warning.
 
     `normalise` scales `before` to the total of `after`. `exact` and `sample_weight` override what
@@ -187,7 +187,7 @@ def compare_profiles(
         table = table.scaled(factors)
     if exact and unit == "samples" and before.exact is after.exact is None:
         unit = "counts"
-    return Comparison(before, after, names, table, unit, normalise, grains, warnings, notes)
+    return ProfileDiff(before, after, names, table, unit, normalise, grains, warnings, notes)
 
 
 def unit_of(profile: Profile) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cheriscope.analysis.diff import Comparison
+from cheriscope.analysis.diff import ProfileDiff
 from cheriscope.analysis.stack_table import as_fraction
 
 
@@ -14,7 +14,7 @@ class Gate:
     reason: str
 
 
-def apply_gate(comparison: Comparison, limit_percent: float) -> Gate:
+def apply_gate(comparison: ProfileDiff, limit_percent: float) -> Gate:
     """Check the rise in the total against the limit; after normalising, the worst function's."""
     subject, change, measure = "the total", comparison.total, ""
     if comparison.normalised:

@@ -13,7 +13,7 @@ _LEAST_OVERHEAD = 0.005
 
 
 @dataclass(frozen=True)
-class Cliff:
+class StageCliff:
     benchmark: str
     ported: Estimate
     frame: Estimate | None
@@ -23,11 +23,11 @@ class Cliff:
         return self.frame is not None and self.frame.value < CURED_BELOW
 
 
-def cliffs(ported: Comparison, frame: Comparison, metric: str) -> list[Cliff]:
+def cliffs(ported: Comparison, frame: Comparison, metric: str) -> list[StageCliff]:
     """The benchmarks that are over CLIFF_ABOVE at `ported`."""
     ratios = {name: ported.ratio(name, metric) for name in ported.benchmarks}
     return [
-        Cliff(name, ratio, frame.ratio(name, metric))
+        StageCliff(name, ratio, frame.ratio(name, metric))
         for name, ratio in ratios.items()
         if ratio and ratio.value > CLIFF_ABOVE
     ]

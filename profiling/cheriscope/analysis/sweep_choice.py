@@ -9,7 +9,7 @@ from cheriscope.analysis.statistics import Estimate, Pair
 from cheriscope.analysis.sweep_figures import FAR_SLOWER, Figure
 from cheriscope.model.experiment import OK, TIMED_OUT, TOO_LONG
 from cheriscope.model.grid import Axis
-from cheriscope.model.sweep import DEFAULTS, Plan, Point
+from cheriscope.model.sweep import DEFAULTS, Point, SweepPlan
 
 MEMORY_TIE_PERCENT = 2
 """Two steps of the heap search."""
@@ -66,7 +66,7 @@ class Choice:
         return next((each for each in self.standings.values() if each.verdict == RECOMMENDED), None)
 
 
-def choose(plan: Plan, figures: Figures) -> Choice:
+def choose(plan: SweepPlan, figures: Figures) -> Choice:
     lowest = {
         workload: min(map(statistics.mean, costs))
         for workload in plan.workloads
@@ -92,12 +92,14 @@ def choose(plan: Plan, figures: Figures) -> Choice:
     return Choice(standings, lowest, list(_cliffs(plan, figures)), defaults_win)
 
 
-def line_through(plan: Plan, point: Point, axis: Axis) -> list[Point]:
+def line_through(plan: SweepPlan, point: Point, axis: Axis) -> list[Point]:
     """The points that differ from `point` on this axis alone, with itself, in order."""
     return [each for each in plan.grid if each.beside(axis) == point.beside(axis)]
 
 
-def _standing(plan: Plan, figures: Figures, point: Point, lowest: Mapping[str, float]) -> Standing:
+def _standing(
+    plan: SweepPlan, figures: Figures, point: Point, lowest: Mapping[str, float]
+) -> Standing:
     if point.status != OK:
         return Standing(point, point.status, point.reason)
     own = {workload: figures[point.name, workload] for workload in plan.workloads}
@@ -123,7 +125,7 @@ def _mean_cost(figures: Figures, point: Point, workloads: Mapping[str, float]) -
 
 
 def _ratio(
-    plan: Plan, figures: Figures, baseline: Point, point: Point, workloads: Mapping[str, float]
+    plan: SweepPlan, figures: Figures, baseline: Point, point: Point, workloads: Mapping[str, float]
 ) -> Estimate | None:
     exact = plan.simulated or baseline.configuration == point.configuration
     pairs = [
@@ -133,7 +135,7 @@ def _ratio(
     return statistics.geometric_mean(pairs, plan.settings.seed) if pairs else None
 
 
-def _verdicts(plan: Plan, usable: Sequence[Standing]) -> dict[str, str]:
+def _verdicts(plan: SweepPlan, usable: Sequence[Standing]) -> dict[str, str]:
     """The rule. Each step keeps the points that are within some margin of the best that is left."""
 
     def on_cliff(each: Standing) -> float:
@@ -154,7 +156,7 @@ def _verdicts(plan: Plan, usable: Sequence[Standing]) -> dict[str, str]:
     return verdicts | {each.point.name: TIED for each in left} | {left[0].point.name: RECOMMENDED}
 
 
-def _cliffs(plan: Plan, figures: Figures) -> Iterator[Cliff]:
+def _cliffs(plan: SweepPlan, figures: Figures) -> Iterator[Cliff]:
     for axis in plan.varied:
         starts = (point for point in plan.grid if point.values[axis.name] == axis.values[0])
         for line in (line_through(plan, start, axis) for start in starts):

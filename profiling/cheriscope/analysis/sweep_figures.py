@@ -1,10 +1,12 @@
 """What a sweep's records say of each workload at each point. Its runner goes by the same rules."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cheriscope.analysis import heap_search
 from cheriscope.analysis.bench_samples import NOT_RUN
+from cheriscope.analysis.comparison import listed
 from cheriscope.model.experiment import FAILED, OK, TIMED_OUT, TOO_LONG, Record, Task
 from cheriscope.model.metrics import METRICS
 from cheriscope.model.sweep import (
@@ -39,6 +41,21 @@ class _NotProbed(Exception):
     pass
 
 
+def held_out_warning(names: Sequence[str]) -> str | None:
+    if not names:
+        return None
+    return (
+        f"held out from tuning: {listed(names)}; values that are chosen with these leave nothing"
+        " to show that a gain carries over"
+    )
+
+
+def varying_warning(names: Sequence[str]) -> str | None:
+    if not names:
+        return None
+    return f"the output of {listed(names)} varies from run to run, so it was not checked"
+
+
 def figures_of(run: SweepRun) -> dict[tuple[str, str], Figure]:
     """By the point's name and the workload's."""
     figures: dict[tuple[str, str], Figure] = {}
@@ -49,7 +66,7 @@ def figures_of(run: SweepRun) -> dict[tuple[str, str], Figure]:
 
 
 class WorkloadRecords:
-    """One workload's records. Make it once the checks are in: the others may come later."""
+    """Judges one workload's records. The CHECK runs must be in; others may arrive later."""
 
     def __init__(self, run: SweepRun, workload: str) -> None:
         self._plan, self._records, self._workload = run.plan, run.records, workload
@@ -65,9 +82,6 @@ class WorkloadRecords:
     def task(self, point: Point, kind: str, run: int = 0) -> Task:
         return self._plan.task(self._workload, point.configuration, kind, run)
 
-    def probe_task(self, point: Point, heap_bytes: int) -> Task:
-        return self.task(replace(point, heap_bytes=heap_bytes), PROBE)
-
     def verdict(self, record: Record | None) -> Figure:
         if record is None:
             return Figure(NOT_RUN)
@@ -77,7 +91,7 @@ class WorkloadRecords:
         return Figure(record.status, record.reason)
 
     def check(self, point: Point) -> Figure:
-        """What the first native run showed."""
+        """The status and time of the point's first native run."""
         if point.status != OK:
             return Figure(point.status, point.reason)
         record = self._records.get(self.task(point, CHECK))
@@ -88,7 +102,7 @@ class WorkloadRecords:
         return replace(verdict, native_seconds=stopped)
 
     def too_long(self, point: Point) -> bool:
-        """Close rivals are all simulated or none is, wherever the limit falls between them."""
+        """Whether the point is too slow to simulate. Close rivals get the same answer."""
         limit, own = self._plan.settings.simulation_limit, self.check(point).native_seconds or 0
         slow = self._fastest > limit or own > max(limit, FAR_SLOWER * self._fastest)
         return self._plan.simulated and slow
@@ -124,7 +138,7 @@ class WorkloadRecords:
 
     def _memory(self, point: Point) -> float | None:
         def runs_in(heap_bytes: int) -> bool:
-            record = self._records.get(self.probe_task(point, heap_bytes))
+            record = self._records.get(self.task(replace(point, heap_bytes=heap_bytes), PROBE))
             if record is None:
                 raise _NotProbed
             return self.verdict(record).status == OK

@@ -1,1 +1,1 @@
-"""Obtains, patches and builds the compiler and the interpreter, through a per-user cache."""
+"""Provides compilers and the per-user cache, and says what a measurable program offers."""

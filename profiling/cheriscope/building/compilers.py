@@ -31,6 +31,8 @@ class Compiler:
     """Given to every compilation and to the link."""
     link_flags: tuple[str, ...] = ()
     make_variables: tuple[str, ...] = ()
+    shares_objects: bool = False
+    """Whether builds may reuse each other's object files."""
 
 
 def require_host_machine() -> None:
@@ -49,7 +51,7 @@ def host_compiler(mode: Mode) -> Compiler:
     if mode.host_flags is None:
         # purecap-cc links with lld, and both sides of a comparison must be linked alike.
         linker = ("LIB=-fuse-ld=lld",)
-        return Compiler((clang,), version, version, make_variables=linker)
+        return Compiler((clang,), version, version, make_variables=linker, shares_objects=True)
     driver = purecap_cc()
     return Compiler(
         (str(driver),),
@@ -57,6 +59,7 @@ def host_compiler(mode: Mode) -> Compiler:
         identity=driver.parents[1].name,
         flags=tuple(flag for flag in mode.host_flags if flag not in _LINK_TIME_FLAGS),
         link_flags=tuple(flag for flag in mode.host_flags if flag in _LINK_TIME_FLAGS),
+        shares_objects=True,
     )
 
 
@@ -71,7 +74,7 @@ def native_compiler() -> Compiler:
 
 
 def purecap_cc() -> Path:
-    """The driver, built on first use."""
+    """The path of the compiler driver, which is built on first use."""
     require_host_machine()
     clang, version = _clang()
     name = f"purecap-cc-{cache_key(digest_folder(resources.TOOLCHAIN), version)}"
@@ -104,7 +107,7 @@ def purecap_cc() -> Path:
 
 @cache
 def _clang() -> tuple[str, str]:
-    """Its path and its version."""
+    """The path and the version of clang, which is installed if it is missing."""
     if not shutil.which(_CLANG):
         packages.ensure("build")
     path = shutil.which(_CLANG) or _CLANG

@@ -3,14 +3,14 @@
 import os
 import re
 import subprocess
-from collections.abc import Mapping
 from pathlib import Path
 
 from cheriscope.building.cache import cache_key, digest_files, files_under
 from cheriscope.building.compilers import Compiler, native_compiler
+from cheriscope.building.program import Build, Program
 from cheriscope.errors import InputError, RunError
-from cheriscope.model.modes import Mode, Stage
-from cheriscope.programs.micropython.interpreter import Build, build_interpreter
+from cheriscope.model.configuration import Configuration
+from cheriscope.model.modes import Mode
 from cheriscope.symbols.elf import AARCH64, BENCHMARK, HYBRID, PURECAP, load_elf
 
 SDK_VARIABLE = "CHERI_SDK"
@@ -36,7 +36,7 @@ _SOURCE_SUFFIXES = (".c", ".h", ".S")
 
 
 def find_sdk() -> Path | None:
-    """The SDK's bin folder. None, also for an empty CHERI_SDK, means the board's own compiler."""
+    """The SDK's bin folder, or None if the board's own compiler is to be used."""
     named = os.environ.get(SDK_VARIABLE)
     if named == "":
         return None
@@ -62,7 +62,8 @@ def sdk_version(sdk: Path) -> str:
     return banner.stdout.partition("\n")[0]
 
 
-def cross_build(sdk: Path, mode: Mode, stage: Stage, defines: Mapping[str, object]) -> Build:
+def cross_build(sdk: Path, program: Program, wanted: Configuration) -> Build:
+    mode = wanted.mode
     names = _CONFIGURATIONS[str(mode.board_abi)]
     configuration = next((sdk / name for name in names if (sdk / name).is_file()), None)
     if configuration is None:
@@ -75,29 +76,29 @@ def cross_build(sdk: Path, mode: Mode, stage: Stage, defines: Mapping[str, objec
         flags=(f"-mabi={mode.board_abi}",),
         make_variables=MAKE_VARIABLES,
     )
-    build = build_interpreter(mode, stage, defines=defines, compiler=compiler)
+    build = program.build(wanted, compiler)
     confirm_abi(build.path, mode)
     return build
 
 
 def _sysroot_digest(settings: str) -> str:
-    """Changes when the sysroot is rebuilt for another release."""
+    """A digest that changes when the sysroot is rebuilt for another release."""
     named = re.search(r"--sysroot[=\s]\s*(.+)", settings)
     root = Path(named[1].strip().strip("\"'")) if named else Path(os.devnull)
     files = (root / "usr/include/sys/param.h", root / "lib/libc.so.7")
     return digest_files(root, (file for file in files if file.is_file()))
 
 
-def recipe(mode: Mode, stage: Stage, defines: Mapping[str, object]) -> Build:
-    """A build whose `path` is a list of compiler commands, to be run in its `source_folder`."""
+def recipe(program: Program, wanted: Configuration) -> Build:
+    """A build whose `path` is a list of compiler commands, for the board's compiler to follow."""
     compiler = Compiler(
         ("/bin/sh", str(_RECORDER), *native_compiler().command),
         "the board's cc",
         identity=cache_key(_RECORDER.read_bytes()),
-        flags=_MACROS[mode.pointer_bytes],
+        flags=_MACROS[wanted.mode.pointer_bytes],
         make_variables=MAKE_VARIABLES,
     )
-    return build_interpreter(mode, stage, defines=defines, compiler=compiler)
+    return program.build(wanted, compiler)
 
 
 def recipe_flags(planned: Build) -> tuple[str, ...]:
@@ -114,7 +115,7 @@ def recipe_files(planned: Build) -> dict[str, Path]:
 
 
 def confirm_abi(path: Path, mode: Mode) -> None:
-    """A compiler that is given the wrong flags makes plain aarch64 code without complaint."""
+    """Raise unless the file has the mode's ABI. With wrong flags a compiler makes plain aarch64."""
     wanted = _ELF_ABIS[str(mode.board_abi)]
     try:
         elf = load_elf(path)

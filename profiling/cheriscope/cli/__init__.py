@@ -10,7 +10,7 @@ from pathlib import Path
 from types import FrameType, ModuleType
 from typing import NoReturn
 
-from cheriscope import __version__
+from cheriscope._version import __version__
 from cheriscope.errors import CheriscopeError, InputError, unknown_name
 from cheriscope.messages import note
 

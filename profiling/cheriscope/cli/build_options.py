@@ -2,8 +2,11 @@
 
 import argparse
 
+from cheriscope.building.compilers import host_compiler
+from cheriscope.building.program import Build
+from cheriscope.model.configuration import Configuration
 from cheriscope.model.modes import DEFAULT_STAGE, MODES, STAGES, find_mode, find_stage
-from cheriscope.programs.micropython.interpreter import Build, build_interpreter
+from cheriscope.programs import program_of
 
 
 def add_build_options(parser: argparse.ArgumentParser) -> None:
@@ -24,4 +27,5 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
 def chosen_build(args: argparse.Namespace) -> Build:
     pairs = (text.partition("=") for text in args.define)
     defines = {name: value if equals else "1" for name, equals, value in pairs}
-    return build_interpreter(find_mode(args.mode), find_stage(args.stage), defines=defines)
+    wanted = Configuration(find_mode(args.mode), find_stage(args.stage), defines=defines)
+    return program_of(wanted).build(wanted, host_compiler(wanted.mode))

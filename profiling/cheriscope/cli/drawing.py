@@ -1,13 +1,13 @@
 """The flags and the output of the commands that draw a flame graph."""
 
 import argparse
-import math
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from cheriscope.analysis.diff import Comparison, compare_profiles
+from cheriscope.analysis.diff import ProfileDiff, compare_profiles
+from cheriscope.cli import values
 from cheriscope.errors import InputError
 from cheriscope.files import write_atomically
 from cheriscope.messages import warn
@@ -22,25 +22,6 @@ _PAGE_SUFFIXES = (".html", ".htm")
 _OTHER_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".pdf", ".webp", ".svgz")
 
 
-def percentage(text: str) -> float:
-    try:
-        value = float(text.removesuffix("%"))
-    except ValueError:
-        value = math.nan
-    if not 0 <= value < math.inf:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a percentage such as 5 or 0.5%")
-    return value
-
-
-def whole_number(least: int, most: int) -> Callable[[str], int]:
-    def parse(text: str) -> int:
-        if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
-            raise argparse.ArgumentTypeError(f"{text!r} is not a number from {least} to {most:,}")
-        return int(text)
-
-    return parse
-
-
 def add_drawing_arguments(parser: argparse.ArgumentParser) -> None:
     flag = parser.add_argument_group("drawing").add_argument
     flag("--title", help="the heading (default: the file names)")
@@ -52,21 +33,21 @@ def add_drawing_arguments(parser: argparse.ArgumentParser) -> None:
     flag(
         "--min-width",
         metavar="PERCENT",
-        type=percentage,
+        type=values.percentage,
         default=100 * _DEFAULTS.min_share,
         help="pool narrower frames; 0 keeps every stack of a large profile (default: %(default)g)",
     )
     flag(
         "--max-depth",
         metavar="N",
-        type=whole_number(1, 10_000),
+        type=values.number_from(1, 10_000),
         default=_DEFAULTS.max_depth,
         help="pool deeper frames (default: %(default)s)",
     )
     flag(
         "--pixels",
         metavar="N",
-        type=whole_number(300, 20_000),
+        type=values.number_from(300, 20_000),
         default=_DEFAULTS.pixels,
         help="the picture's width where scripts do not run (default: %(default)s)",
     )
@@ -110,7 +91,7 @@ def add_comparing_arguments(parser: argparse.ArgumentParser) -> None:
     flag(
         "--sample-weight",
         metavar="N",
-        type=whole_number(1, 10**18),
+        type=values.number_from(1, 10**18),
         help="what one sample added to the counts, if a collapser weighted them by its period",
     )
     flag(
@@ -139,7 +120,7 @@ def flame_options(args: argparse.Namespace, title: str | None = None) -> FlameOp
     )
 
 
-def compare(sides: list[Profile], names: tuple[str, str], args: argparse.Namespace) -> Comparison:
+def compare(sides: list[Profile], names: tuple[str, str], args: argparse.Namespace) -> ProfileDiff:
     """Compare as the flags say, and print the warnings."""
     comparison = compare_profiles(
         sides[0],

@@ -1,8 +1,9 @@
-"""Types for argparse, shared by the commands that measure."""
+"""Parsers for the values of flags."""
 
 import argparse
 import math
 import re
+from collections.abc import Callable
 
 _BYTE_SIZE = re.compile(r"(\d{1,15})\s*(?:([KMG])i?)?B?", re.ASCII | re.IGNORECASE)
 _SHIFTS = {"": 0, "K": 10, "M": 20, "G": 30}
@@ -13,6 +14,31 @@ def positive_integer(text: str) -> int:
     if not re.fullmatch(r"0*[1-9]\d{0,17}", text, re.ASCII):
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+def whole_number(text: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,18}", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
+    return int(text)
+
+
+def percentage(text: str) -> float:
+    try:
+        value = float(text.removesuffix("%"))
+    except ValueError:
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a percentage such as 5 or 0.5%")
+    return value
+
+
+def number_from(least: int, most: int) -> Callable[[str], int]:
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
+            raise argparse.ArgumentTypeError(f"{text!r} is not a number from {least} to {most:,}")
+        return int(text)
+
+    return parse
 
 
 def seconds(text: str) -> float:

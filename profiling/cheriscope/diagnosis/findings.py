@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from cheriscope.analysis.diff import Comparison
+from cheriscope.analysis.diff import ProfileDiff
 from cheriscope.analysis.sampling_noise import NoiseTest
 from cheriscope.diagnosis.annotation import Loop
 from cheriscope.model.counters import OTHER_FUNCTIONS, Counters
@@ -37,7 +37,7 @@ _SEARCH, _FRAMES, _COLLECTION, _FRAME_SEARCH = "search", "frames", "collection",
 
 
 @dataclass(frozen=True)
-class Side:
+class ModeEvidence:
     name: str
     counters: Counters
     tunables: Mapping[str, int]
@@ -78,7 +78,7 @@ class Diagnosis:
     """The overhead's share in searches for other objects, if frames spill but blocks are fine."""
 
 
-def diagnose(comparison: Comparison, baseline: Side, mode: Side) -> Diagnosis:
+def diagnose(comparison: ProfileDiff, baseline: ModeEvidence, mode: ModeEvidence) -> Diagnosis:
     total = comparison.total
     if total.difference <= 0 or not total.significant:
         return Diagnosis([])
@@ -121,7 +121,7 @@ def _symptom_costs(stacks: Mapping[str, Count]) -> dict[str, Count]:
     return costs
 
 
-def _small_blocks(baseline: Side, mode: Side) -> Cause | None:
+def _small_blocks(baseline: ModeEvidence, mode: ModeEvidence) -> Cause | None:
     """Blame the block size if searches are longer and one-block requests now take several."""
     old, new = baseline.counters, mode.counters
     if _INDEXED in mode.tunables or not old.steps_per_request or not new.steps_per_request:
@@ -153,7 +153,7 @@ def _small_blocks(baseline: Side, mode: Side) -> Cause | None:
     )
 
 
-def _spilled_frames(baseline: Side, mode: Side) -> Cause | None:
+def _spilled_frames(baseline: ModeEvidence, mode: ModeEvidence) -> Cause | None:
     """Blame the frame limit if frames that the baseline keeps on the C stack go to the heap."""
     old, new = baseline.counters, mode.counters
     stayed = {f for f, calls in old.functions.items() if not calls.spills} - {OTHER_FUNCTIONS}
@@ -182,7 +182,7 @@ def _spilled_frames(baseline: Side, mode: Side) -> Cause | None:
     )
 
 
-def _small_heap(baseline: Side, mode: Side) -> Cause | None:
+def _small_heap(baseline: ModeEvidence, mode: ModeEvidence) -> Cause | None:
     """Blame the heap size if the heap fills more often, not having grown with its objects."""
     old, new = baseline.counters, mode.counters
     old_heap, new_heap = (side.tunables.get("heap_bytes") for side in (baseline, mode))

@@ -18,6 +18,8 @@ from cheriscope.model.counters import (
     PythonFunction,
     Requests,
 )
+from cheriscope.model.measurement import KERNEL
+from cheriscope.model.phases import phase_names
 
 _SHARED_SLOT = 0
 _NUMBER = r" \d{1,20}"
@@ -52,9 +54,19 @@ def _function(fields: list[str]) -> tuple[int, PythonFunction]:
 
 
 def read_functions(path: Path) -> dict[int, PythonFunction]:
-    """By slot."""
+    """The Python functions that the interpreter announced, by their slots."""
     announced = (_function(fields) for _, kind, fields in _records(path) if kind == "function")
     return {_SHARED_SLOT: OTHER_FUNCTIONS, **dict(announced)}
+
+
+def read_counters(path: Path, block_bytes: int, scope: str) -> Counters:
+    """The counters of the measured region if `scope` is KERNEL, or else of the whole process."""
+    phases = read_phases(path, block_bytes)
+    total = Counters(block_bytes)
+    for name, phase in zip(phase_names(len(phases)), phases, strict=True):
+        if scope != KERNEL or name == KERNEL:
+            total.add(phase)
+    return total
 
 
 def read_phases(path: Path, block_bytes: int) -> list[Counters]:

@@ -1,126 +1,109 @@
 """`bench`: builds every configuration, then makes the runs that its folder still lacks."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from cheriscope.measuring import resuming
-from cheriscope.measuring.codegen_builds import patched_build
+from cheriscope.building.program import Build
+from cheriscope.measuring import jobs, resuming
+from cheriscope.measuring.bench_runs import BenchRuns
+from cheriscope.measuring.resuming import RunOptions
 from cheriscope.measuring.runner import Runner
-from cheriscope.model.experiment import (
-    ALLOCATOR,
-    FAILED,
-    TIMED_OUT,
-    TOO_LONG,
-    Configuration,
-    Plan,
-    PlannedBuild,
-    PlannedWorkload,
-    Record,
-    Settings,
-)
-from cheriscope.model.modes import find_mode, find_stage
+from cheriscope.messages import note
+from cheriscope.model.configuration import Configuration
+from cheriscope.model.experiment import BenchPlan, PlannedBuild, PlannedWorkload, Settings
 from cheriscope.model.workload import Workload
-from cheriscope.programs.micropython.instruments import instrumented
-from cheriscope.programs.micropython.interpreter import Build
-from cheriscope.runs import folder as run_folder
-from cheriscope.runs import records as results
-from cheriscope.runs.folder import BENCH, Manifest
-from cheriscope.runs.records import BenchRun
-from cheriscope.targets.interface import Job, Target
+from cheriscope.runs.folder import claimed
+from cheriscope.runs.records import read_bench
+from cheriscope.targets.interface import Target
 
 
 @dataclass(frozen=True)
-class Request:
+class BenchRequest:
     workloads: Sequence[Workload]
-    configurations: Sequence[Configuration]
-    comparisons: Sequence[tuple[Configuration, Configuration]]
-    """A baseline and a candidate in each."""
+    pairs: Sequence[tuple[Configuration, Configuration]]
+    """A baseline and a candidate in each. One that is paired with itself is only measured."""
     settings: Settings
-    jobs: int = 1
-    """How many exact counts are taken at once."""
-    fresh: bool = False
-    """Discard the results that the folder holds."""
-    retry: bool = False
-    """Discard only its failures."""
-    patch_codegen: bool = False
     stock: Configuration | None = None
     stock_added: bool = False
-    """As in the Plan. An added one is built without the settings' macros."""
+    """These two are as in BenchPlan."""
+
+    @property
+    def configurations(self) -> list[Configuration]:
+        return list(dict.fromkeys(each for pair in self.pairs for each in pair))
 
 
-def bench(target: Target, request: Request, folder: Path) -> BenchRun:
+def with_stock(request: BenchRequest) -> BenchRequest:
+    """Also compare with stock hybrid both sides of each pair whose baseline is tuned hybrid."""
+    tuned = [
+        side
+        for baseline, candidate in request.pairs
+        if baseline.is_tuned_hybrid and candidate != baseline and candidate.stage == baseline.stage
+        for side in (candidate, baseline)
+    ]
+    if not tuned:
+        return request
+    stock = tuned[0].stock()
+    untuned = {
+        each.name: each
+        for each in request.configurations
+        if each.mode == stock.mode and not each.is_tuned_hybrid
+    }
+    if tuned[0].defines and stock.name in untuned:
+        note(f"-D changes {stock.name} too, so nothing is compared with stock {stock.mode.name}")
+        return request
+    if untuned and not tuned[0].defines:
+        stock = untuned.get(stock.name) or next(iter(untuned.values()))
+    # Tuned hybrid comes last, since it is of the least interest.
+    candidates = sorted(dict.fromkeys(tuned), key=lambda each: each.mode == stock.mode)
+    return replace(
+        request,
+        pairs=list(dict.fromkeys([*request.pairs, *((stock, each) for each in candidates)])),
+        stock=stock,
+        stock_added=stock not in request.configurations,
+    )
+
+
+def bench(target: Target, request: BenchRequest, folder: Path, options: RunOptions) -> BenchPlan:
     """Measure into `folder`, going on from whatever is there."""
-    for configuration in request.configurations:
-        target.check_mode(find_mode(configuration.mode))
-    with run_folder.claimed(folder, BENCH) as earlier:
+    jobs.check_measurable(target, request.configurations)
+    with claimed(folder, BenchPlan.KIND) as holds_run:
         target.prepare()
-        builds = {each.name: _build(target, request, each) for each in request.configurations}
-        if request.patch_codegen:
-            builds = {name: patched_build(build) for name, build in builds.items()}
+        builds = {each.name: jobs.build_for(target, each) for each in request.configurations}
         plan = _plan(target, request, builds)
-        manifest = Manifest(
-            BENCH, target.name, target.label, target.machine(), target.versions(), plan.to_json()
-        )
-        records: list[Record] = []
-        if earlier and not request.fresh:
-            stored = results.read_run(folder)
-            resuming.require_unchanged(folder, earlier, manifest, _sameness(stored.plan, plan))
-            records = _kept(stored, plan, request.retry)
-            resuming.go_on(folder, earlier, manifest, records)
+        runs = BenchRuns(target, plan, builds, request.workloads)
+        if holds_run and not options.fresh:
+            old = read_bench(folder)
+            resuming.require_unchanged(folder, old.manifest, target, _unchanged(old.plan, plan))
+            resuming.resume_run(folder, old.plan, plan, retry=options.retry)
         else:
-            resuming.start(folder, earlier, manifest)
-        Runner(target, plan, _jobs(request, builds), folder, records).finish(request.jobs)
-        return results.read_run(folder)
+            resuming.start_run(folder, jobs.manifest_for(target, plan))
+        runs.finish(Runner(target, options.workers, folder, read_bench(folder).records))
+    return plan
 
 
-def _build(target: Target, request: Request, configuration: Configuration) -> Build:
-    mode, stage = find_mode(configuration.mode), find_stage(configuration.stage)
-    if request.stock_added and configuration == request.stock:
-        return target.build(mode, stage)
-    build = target.build(mode, stage, request.settings.defines)
-    if ALLOCATOR in request.settings.kinds:
-        instrumented(target, build, request.settings.defines)
-    return build
-
-
-def _plan(target: Target, request: Request, builds: Mapping[str, Build]) -> Plan:
+def _plan(target: Target, request: BenchRequest, builds: Mapping[str, Build]) -> BenchPlan:
     planned = {}
-    for configuration in request.configurations:
-        build = builds[configuration.name]
-        tunables = target.tunables(build, configuration.heap_bytes)
-        planned[configuration.name] = PlannedBuild(
-            build.key, build.compiler, list(build.flags), tunables.pop("heap_bytes"), tunables
+    for name, build in builds.items():
+        tunables = jobs.tunables_of(target, build)
+        heap_bytes = tunables.pop("heap_bytes")
+        planned[name] = PlannedBuild(
+            build.key, build.compiler, [*build.flags], heap_bytes, tunables
         )
-    return Plan(
+    defines = {name: str(value) for name, value in request.configurations[0].defines.items()}
+    return BenchPlan(
         {each.name: PlannedWorkload.of(each) for each in request.workloads},
         planned,
-        [(baseline.name, candidate.name) for baseline, candidate in request.comparisons],
-        request.settings,
-        target.exact,
+        [(first.name, second.name) for first, second in request.pairs if first != second],
+        replace(request.settings, defines=defines),
+        target.platform.exact_counts,
         request.stock.name if request.stock else None,
         request.stock_added,
     )
 
 
-def _jobs(request: Request, builds: Mapping[str, Build]) -> dict[tuple[str, str], Job]:
-    settings = request.settings
-    return {
-        (workload.name, configuration.name): Job(
-            builds[configuration.name],
-            workload,
-            heap_bytes=configuration.heap_bytes,
-            timeout=settings.timeout,
-            core=settings.core,
-            environment=settings.environment,
-        )
-        for workload in request.workloads
-        for configuration in request.configurations
-    }
-
-
-def _sameness(old: Plan, plan: Plan) -> dict[str, bool]:
-    """What must not change, if new results are to belong with the stored ones."""
+def _unchanged(old: BenchPlan, plan: BenchPlan) -> dict[str, bool]:
+    """Whether each thing is as it was, of those that must be for results to be mixed."""
     return {
         "the choice of benchmarks": old.workloads.keys() == plan.workloads.keys(),
         "the choice of modes, stages or heap": old.builds.keys() == plan.builds.keys(),
@@ -137,14 +120,3 @@ def _sameness(old: Plan, plan: Plan) -> dict[str, bool]:
             for name in ("seed", "warmups", "core", "environment")
         },
     }
-
-
-def _kept(stored: BenchRun, plan: Plan, retry: bool) -> list[Record]:
-    """The records that still stand. A run that met a limit is made again under a higher one."""
-    old, new = stored.plan.settings, plan.settings
-    again = {
-        FAILED: retry,
-        TIMED_OUT: retry or new.timeout > old.timeout,
-        TOO_LONG: new.timeout > old.timeout or new.simulation_limit > old.simulation_limit,
-    }
-    return [record for record in stored.records if not again.get(record.status)]

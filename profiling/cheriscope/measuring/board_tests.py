@@ -8,15 +8,14 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from cheriscope.building.cache import cache_root, files_under
+from cheriscope.building.program import Build, Job
 from cheriscope.errors import InputError
 from cheriscope.messages import step
 from cheriscope.model.workload import Workload
-from cheriscope.programs.micropython import upstream_tests as port_tests
-from cheriscope.programs.micropython.interpreter import Build
-from cheriscope.targets.board import results
+from cheriscope.programs.micropython import upstream_tests
+from cheriscope.runs.board_files import text_of
 from cheriscope.targets.board.script import Script
 from cheriscope.targets.board.target import Board
-from cheriscope.targets.interface import Job
 
 _LIST, _OUT = "tests.txt", "tests"
 _SECONDS_EACH = 120
@@ -37,13 +36,13 @@ _UNITTEST_PASSED = re.compile(rb"^Ran \d+ tests\n\nOK.*\n\Z", re.MULTILINE)
 
 @dataclass
 class Verdicts:
-    """Tests by name."""
+    """The names of the tests that ended in each way."""
 
     outputs: Path
     """What each failed test printed is kept here."""
     passed: list[str] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
-    """By the test itself, for want of a feature."""
+    """The test skipped itself, for want of a feature."""
     not_run: list[str] = field(default_factory=list)
     pointer_size: list[str] = field(default_factory=list)
     """Failed, as they must where a pointer is a capability."""
@@ -52,7 +51,7 @@ class Verdicts:
 
 def select(patterns: Sequence[str]) -> list[str]:
     """The tests whose names match, or start with, any of `patterns`. None means all."""
-    names = port_tests.script_names()
+    names = upstream_tests.script_names()
     for pattern in patterns:
         if not any(fnmatch(name, f"{pattern}*") for name in names):
             raise InputError(f"no test matches {pattern!r}; names look like basics/list1.py")
@@ -60,12 +59,12 @@ def select(patterns: Sequence[str]) -> list[str]:
 
 
 def run_tests(board: Board, build: Build, names: Sequence[str]) -> Verdicts:
-    suite = port_tests.prepared_suite()
+    suite = upstream_tests.prepared_suite()
     verdicts = Verdicts(cache_root() / "logs" / f"tests-{build.mode.name}-{build.key}")
     shutil.rmtree(verdicts.outputs, ignore_errors=True)
     runnable = [name for name in names if _can_be_judged(suite, name)]
     verdicts.not_run = sorted({*names} - {*runnable})
-    excused = port_tests.pointer_size_tests().values() if build.mode.pointer_bytes > 8 else ()
+    excused = upstream_tests.pointer_size_tests().values() if build.mode.pointer_bytes > 8 else ()
     excuses = {name for group in excused for name in group}
     with step(f"Running {len(runnable)} tests in {build.mode.name}") as show:
         # A folder at a time, so that progress shows.
@@ -73,7 +72,7 @@ def run_tests(board: Board, build: Build, names: Sequence[str]) -> Verdicts:
             show(folder)
             batch = [name for name in runnable if name.rpartition("/")[0] == folder]
             fetched = _run_batch(board, build, suite, folder, batch)
-            lines = results.text_of(fetched / "statuses.txt").splitlines()
+            lines = text_of(fetched / "statuses.txt").splitlines()
             for name in batch:
                 output = fetched / f"{name}.out"
                 printed = output.read_bytes().replace(b"\r\n", b"\n")
@@ -98,6 +97,7 @@ def _run_batch(board: Board, build: Build, suite: Path, folder: str, batch: list
     job = Job(
         build,
         Workload("tests", _LIST, files),
+        (_LIST,),
         timeout=_SECONDS_EACH,
         environment={"MICROPYPATH": f".frozen:{library}"},
     )

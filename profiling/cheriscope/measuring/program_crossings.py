@@ -34,7 +34,7 @@ class ProgramRun:
 
 
 def run_program(command: Sequence[str]) -> ProgramRun:
-    """The program keeps its input. Its output goes to standard error, clear of the results."""
+    """Run it with our standard input. Its output goes to standard error, clear of the results."""
     program = _with_trampolines(command[0])
     Host().prepare()
     with tempfile.TemporaryDirectory(prefix="cheriscope-") as name:

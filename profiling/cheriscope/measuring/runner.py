@@ -1,166 +1,173 @@
-"""Makes a plan's runs in order, and stores each result as it arrives."""
+"""The one runner: runs jobs, in parallel where safe, and records failures as results."""
 
-import random
+import os
 import shutil
-import sys
+import tempfile
+import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import nullcontext
-from functools import partial
+from dataclasses import replace
+from itertools import cycle
 from pathlib import Path
-from threading import Lock
+from typing import TypeVar
 
 from cheriscope.building.machine_lock import machine
-from cheriscope.measuring.side_by_side import side_by_side
-from cheriscope.measuring.timed_runs import timed_run
-from cheriscope.messages import note, step
-from cheriscope.model.experiment import (
-    ALLOCATOR,
-    COUNTS,
-    FAILED,
-    OK,
-    TIMED_OUT,
-    TIMING,
-    TOO_LONG,
-    Plan,
-    Record,
-    Task,
-)
-from cheriscope.programs.micropython.instruments import count_allocations
-from cheriscope.runs import records as results
-from cheriscope.targets.interface import Job, JobFailed, JobTimedOut, Target
+from cheriscope.building.program import Job
+from cheriscope.errors import InputError
+from cheriscope.measuring.progress import Progress
+from cheriscope.messages import step
+from cheriscope.model.experiment import COUNTS, FAILED, OK, TIMED_OUT, TOO_LONG, Record, Task
+from cheriscope.model.sweep import OUT_OF_MEMORY, PROBE, WRONG_ANSWER
+from cheriscope.model.workload import Outcome, WrongAnswer
+from cheriscope.runs.layout import STDERR, raw_folder
+from cheriscope.runs.records import append_record
+from cheriscope.targets.interface import JobFailed, JobTimedOut, Target, TooManyStacks, failure
 
-Advance = Callable[[Task], None]
+Reader = Callable[[Record, Path], Record]
+"""Adds to a record what else its process left in a folder."""
 
-_PROGRESS_LINES = 10
-_MANY_RUNS = 50
-_DESCRIPTIONS = {TIMING: "Timing", COUNTS: "Counting events", ALLOCATOR: "Counting allocations"}
-
-
-def interleaved(plan: Plan, kind: str) -> Iterator[Task]:
-    """Round by round, with each workload's configurations side by side so that drift hits all.
-
-    Each round has its own seed, so that more rounds can be added without moving the first.
-    """
-    for run in range(plan.runs_of(kind)):
-        generator = random.Random(f"{plan.settings.seed} {kind} {run}")
-        for workload in generator.sample(sorted(plan.workloads), len(plan.workloads)):
-            for configuration in generator.sample(sorted(plan.builds), len(plan.builds)):
-                if plan.runs_of(kind, configuration):
-                    yield Task(workload, configuration, kind, run)
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
 
 
 class Runner:
     def __init__(
         self,
         target: Target,
-        plan: Plan,
-        jobs: Mapping[tuple[str, str], Job],
-        folder: Path,
-        records: Sequence[Record],
+        workers: int,
+        folder: Path | None = None,
+        records: Iterable[Record] = (),
+        *,
+        name_causes: bool = False,
     ) -> None:
-        self._target, self._plan, self._jobs, self._folder = target, plan, jobs, folder
-        self._done = {record.task for record in records}
-        self._cells: dict[tuple[str, str, str], list[Record]] = defaultdict(list)
+        """`records` are those that `folder` holds already.
+
+        With `name_causes`, running out of memory and a wrong answer get statuses of their own.
+        """
+        self._target, self._workers, self._folder = target, workers, folder
+        self._name_causes = name_causes
+        self._worker = threading.local()
+        self._user_scripts, self._storing = threading.Lock(), threading.Lock()
+        self.records: dict[Task, Record] = {}
+        self._series: dict[Task, list[Record]] = defaultdict(list)
         for record in records:
-            self._cell(record.task).append(record)
-        self._warm: set[tuple[str, str]] = set()
-        self._user_scripts = Lock()
+            self._remember(record)
 
-    def finish(self, jobs: int) -> None:
-        for kind, description in _DESCRIPTIONS.items():
-            tasks = list(filter(self._is_wanted, interleaved(self._plan, kind)))
-            if not tasks:
-                continue
-            exact = kind != TIMING and self._target.exact
-            with machine(self._target.name, shared=exact), step(description) as show:
-                advance = _progress(description, len(tasks), show)
-                if exact:
-                    self._together(tasks, jobs, advance)
-                else:
-                    self._in_turn(tasks, advance)
+    def each(
+        self,
+        description: str,
+        work: Callable[[_Item], _Result],
+        items: Sequence[_Item],
+        *,
+        timed: bool = False,
+        hint: str = "",
+    ) -> list[_Result]:
+        """Do the work for every item. `hint` is added to the reminders during a long wait.
 
-    def _cell(self, task: Task, kind: str | None = None) -> list[Record]:
-        return self._cells[task.workload, task.configuration, kind or task.kind]
+        Work that is timed, or on a board, is done in order and has the machine to itself.
+        """
+        if not items:
+            return []
+        shared = self._target.platform.parallel and not timed
+        with machine(self._target.name, shared=shared), step(description) as show:
+            progress = Progress(description, len(items), show)
 
-    def _is_wanted(self, task: Task) -> bool:
-        """A failure ends its own series, and a native one ends the workload's other series too."""
-        before = [*self._cell(task), *self._cell(task, TIMING)]
-        return task not in self._done and all(record.status == OK for record in before)
+            def tracked(item: _Item) -> _Result:
+                with progress.running(str(item)):
+                    return work(item)
 
-    def _store(self, record: Record, advance: Advance) -> None:
-        results.append_record(self._folder, record)
-        self._cell(record.task).append(record)
-        if record.status in (FAILED, TIMED_OUT):
-            note(f"{record.task.workload} in {record.task.configuration}: {record.status}")
-        advance(record.task)
+            with progress.reminding(hint):
+                if shared and self._workers > 1:
+                    return self._in_parallel(tracked, items)
+                return list(map(tracked, items))
 
-    def _in_turn(self, tasks: Sequence[Task], advance: Advance) -> None:
-        for task in filter(self._is_wanted, tasks):
-            self._store(self._attempt(task), advance)
+    def series(self, task: Task) -> list[Record]:
+        """The records so far of all runs of the task's workload, configuration and kind."""
+        return self._series[replace(task, run=0)]
 
-    def _together(self, tasks: Sequence[Task], jobs: int, advance: Advance) -> None:
-        # The longest first, so that none is left running alone at the end.
-        longest_first = sorted(tasks, key=self._native_seconds, reverse=True)
-        store = partial(self._store, advance=advance)
-        side_by_side(self._target, jobs, self._attempt, longest_first, store)
+    def has_failed(self, task: Task) -> bool:
+        return any(record.status != OK for record in self.series(task))
 
-    def _native_seconds(self, task: Task) -> float:
-        measurements = (record.measurement for record in self._cell(task, TIMING))
-        return min((each.cpu_seconds or 0 for each in measurements), default=0)
+    def store(self, record: Record) -> Record:
+        with self._storing:
+            if self._folder:
+                append_record(self._folder, record)
+            self._remember(record)
+        return record
 
-    def _attempt(self, task: Task) -> Record:
-        job = self._jobs[task.workload, task.configuration]
-        simulated = task.kind == COUNTS and self._target.exact
-        limit = self._plan.settings.simulation_limit
-        if simulated and self._native_seconds(task) > limit:
-            return Record(task, TOO_LONG, f"over {limit:g} s natively, so only timed")
-        folder = self._folder / results.raw_folder(task)
+    def attempt(
+        self, task: Task, job: Job, read: Reader | None = None, place: Path | None = None
+    ) -> Record:
+        """Run the job, leaving its files at `place` in the run folder. The record is not stored.
+
+        Of a PROBE, only the status and the answer are kept.
+        """
+        if self._folder is None or task.kind == PROBE:
+            with tempfile.TemporaryDirectory(prefix="cheriscope-") as scratch:
+                record = self._attempt(task, job, read, Path(scratch), None)
+            outcome = record.outcome and Outcome(record.outcome.answer)
+            return Record(task, record.status, record.reason, outcome=outcome)
+        place = place or raw_folder(task)
+        shutil.rmtree(self._folder / place, ignore_errors=True)
+        return self._attempt(task, job, read, self._folder / place, place)
+
+    def _attempt(
+        self, task: Task, job: Job, read: Reader | None, folder: Path, place: Path | None
+    ) -> Record:
         try:
-            # A user's script runs in place, and two at once might write to one file.
-            with self._user_scripts if job.workload.origin else nullcontext():
-                return self._measure(task, job, folder)
-        except JobFailed as failure:
-            if simulated and isinstance(failure, JobTimedOut):
+            return self._measure(task, job, read, folder)
+        except JobFailed as failed:
+            simulated = task.kind == COUNTS and self._target.platform.exact_counts
+            if simulated and isinstance(failed, JobTimedOut):
                 return Record(task, TOO_LONG, "stopped at the time-out, so only timed")
-            status = TIMED_OUT if isinstance(failure, JobTimedOut) else FAILED
-            reason = failure.reason.removeprefix(f"{job}: ")
-            return Record(
-                task, status, f"{reason}; see {results.raw_folder(task) / failure.log.name}"
-            )
+            log = f"; see {place / failed.log.name}" if place else ""
+            reason = failed.reason.removeprefix(f"{job}: ") + log
+            return Record(task, self._status(failed, job, folder), reason)
 
-    def _measure(self, task: Task, job: Job, folder: Path) -> Record:
-        if task.kind == ALLOCATOR:
-            defines = self._plan.settings.defines
-            counters = count_allocations(self._target, job, _emptied(folder), defines)
-            return Record(task, OK, allocator=counters)
-        if task.kind == COUNTS:
-            result = self._target.count(job, _emptied(folder))
-            return Record(task, OK, "", result.measurement, result.outcome)
-        if (task.workload, task.configuration) not in self._warm:
-            self._warm.add((task.workload, task.configuration))
-            for _ in range(self._plan.settings.warmups):
-                timed_run(self._target, task, job, _emptied(folder))
-        return timed_run(self._target, task, job, _emptied(folder))
+    def _measure(self, task: Task, job: Job, read: Reader | None, folder: Path) -> Record:
+        measure = self._target.count if task.kind == COUNTS else self._target.run
+        # A user's script runs in place, and two at once might write to one file.
+        with self._user_scripts if job.arguments_in_place else nullcontext():
+            result = measure(replace(job, core=getattr(self._worker, "core", job.core)), folder)
+        record = Record(task, OK, "", result.measurement, result.outcome)
+        try:
+            return read(record, folder) if read else record
+        except InputError as error:
+            raise failure(job, folder, f"its {task.kind} report did not arrive whole") from error
 
+    def _status(self, failed: JobFailed, job: Job, folder: Path) -> str:
+        if isinstance(failed, JobTimedOut):
+            return TIMED_OUT
+        if not self._name_causes:
+            return FAILED
+        if (folder / STDERR).exists() and job.build.program.ran_out_of_memory(folder / STDERR):
+            return OUT_OF_MEMORY
+        return WRONG_ANSWER if isinstance(failed.__cause__, WrongAnswer) else FAILED
 
-def _emptied(folder: Path) -> Path:
-    shutil.rmtree(folder, ignore_errors=True)
-    return folder
+    def _remember(self, record: Record) -> None:
+        self.records[record.task] = record
+        self.series(record.task).append(record)
 
+    def _in_parallel(
+        self, work: Callable[[_Item], _Result], items: Sequence[_Item]
+    ) -> list[_Result]:
+        cores = cycle(sorted(os.sched_getaffinity(0)))
 
-def _progress(description: str, total: int, show: Callable[[str], None]) -> Advance:
-    done = 0
+        def take_core() -> None:
+            # Native runs are pinned, and would otherwise all choose the same core.
+            self._worker.core = next(cores)
 
-    def advance(task: Task) -> None:
-        nonlocal done
-        done += 1
-        show(f"{done} of {total} ({task.workload} in {task.configuration})")
-        if (
-            total > _MANY_RUNS
-            and not sys.stderr.isatty()
-            and done % (total // _PROGRESS_LINES) == 0
-        ):
-            note(f"{description}: {done} of {total}")
-
-    return advance
+        with ThreadPoolExecutor(self._workers, initializer=take_core) as pool:
+            try:
+                futures = [pool.submit(work, item) for item in items]
+                for future in as_completed(futures):
+                    future.result()
+            except BaseException as error:
+                pool.shutdown(wait=False, cancel_futures=True)
+                # Closing ends the runs under way, but after TooManyStacks the target is needed.
+                if not isinstance(error, TooManyStacks):
+                    self._target.close()
+                raise
+        return [future.result() for future in futures]

@@ -1,24 +1,19 @@
-"""`heap`: the smallest heap in which each workload runs, in each configuration."""
+"""`heap`: finds the smallest heap in which each workload runs, in each configuration."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from functools import partial
 
 from cheriscope.analysis import heap_search
-from cheriscope.analysis.heap_search import Heaps
-from cheriscope.measuring.attempts import Attempts
-from cheriscope.model.experiment import OK, Configuration, Record, Settings, Task
-from cheriscope.model.modes import find_mode, find_stage
+from cheriscope.building.program import Job
+from cheriscope.measuring import jobs
+from cheriscope.measuring.runner import Runner
+from cheriscope.model.configuration import Configuration
+from cheriscope.model.experiment import OK, Record, Settings, Task
+from cheriscope.model.smallest_heap import HeapSearch
 from cheriscope.model.sweep import OUT_OF_MEMORY, PROBE
 from cheriscope.model.workload import Workload
-from cheriscope.targets.interface import Job, Target
-
-
-@dataclass(frozen=True)
-class Found:
-    heaps: Heaps | None
-    reason: str = ""
-    """Why there is no size."""
-    output_varies: bool = False
+from cheriscope.programs import program_of
+from cheriscope.targets.interface import Target
 
 
 def smallest_heaps(
@@ -26,44 +21,36 @@ def smallest_heaps(
     workloads: Sequence[Workload],
     configurations: Sequence[Configuration],
     settings: Settings,
-    jobs: int,
-) -> Mapping[tuple[str, str], Found]:
-    """By the workload's name and the configuration's."""
-    for configuration in configurations:
-        target.check_mode(find_mode(configuration.mode))
+    workers: int,
+) -> dict[tuple[str, str], HeapSearch]:
+    """The result of each search, by the workload's name and the configuration's."""
+    program_of(configurations[0]).check_macros(list(configurations[0].defines))
+    jobs.check_measurable(target, configurations)
     target.prepare()
-    builds = {
-        each.name: target.build(find_mode(each.mode), find_stage(each.stage), settings.defines)
-        for each in configurations
-    }
+    builds = {each.name: jobs.build_for(target, each) for each in configurations}
     cases = {
-        (workload.name, name): Job(
-            build, workload, timeout=settings.timeout, environment=settings.environment
-        )
+        (workload.name, name): jobs.job_for(build, workload, settings)
         for workload in workloads
         for name, build in builds.items()
     }
-    attempts = Attempts(target, jobs)
-    found = attempts.each(
-        "Finding the smallest heaps",
-        lambda job: _find(attempts, job, settings.check_output),
-        list(cases.values()),
-    )
+    runner = Runner(target, workers, name_causes=True)
+    search = partial(_search, runner, settings)
+    found = runner.each("Finding the smallest heaps", search, list(cases.values()))
     return dict(zip(cases, found, strict=True))
 
 
-def _find(attempts: Attempts, job: Job, check_output: bool) -> Found:
+def _search(runner: Runner, settings: Settings, job: Job) -> HeapSearch:
     def run(heap_bytes: int | None) -> Record:
         task = Task(job.workload.name, "", PROBE)
-        return attempts.attempt(task, replace(job, heap_bytes=heap_bytes))
+        return runner.attempt(task, jobs.job_for(job.build, job.workload, settings, heap_bytes))
 
     # A roomy run shows a fault that is not the heap's, and what a user's script should print.
     roomy = None
     if (usual := run(roomy)).status == OUT_OF_MEMORY:
         usual = run(roomy := heap_search.LADDER[-1])
     if usual.status != OK:
-        return Found(None, f"{usual.status}: {usual.reason}")
-    checked = check_output and job.workload.expected is None
+        return HeapSearch(reason=f"{usual.status}: {usual.reason}")
+    checked = settings.check_output and job.workload.expected is None
     varies = checked and run(roomy).outcome != usual.outcome
 
     def runs_in(heap_bytes: int) -> bool:
@@ -71,4 +58,6 @@ def _find(attempts: Attempts, job: Job, check_output: bool) -> Found:
         return record.status == OK and (varies or not checked or record.outcome == usual.outcome)
 
     heaps = heap_search.smallest_and_dependable(runs_in)
-    return Found(heaps, "" if heaps else "it did not run again, even in 1 GiB", varies)
+    if heaps is None:
+        return HeapSearch(reason="it did not run again, even in 1 GiB", output_varies=varies)
+    return HeapSearch(heaps.smallest, heaps.dependable, heaps.tried, output_varies=varies)

@@ -5,37 +5,36 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from cheriscope.analysis.sweep_figures import held_out_warning
+from cheriscope.building.program import Build
 from cheriscope.building.shared_objects import sharing_objects
 from cheriscope.errors import InputError, RunError
-from cheriscope.measuring import resuming
-from cheriscope.measuring.attempts import Attempts
-from cheriscope.measuring.sweep_runs import Runner
+from cheriscope.measuring import jobs, resuming
+from cheriscope.measuring.resuming import RunOptions
+from cheriscope.measuring.runner import Runner
+from cheriscope.measuring.sweep_runs import SweepRuns
 from cheriscope.messages import note, warn
-from cheriscope.model.experiment import OK, TIMED_OUT, TOO_LONG, PlannedWorkload, Record, Settings
+from cheriscope.model.configuration import Configuration
+from cheriscope.model.experiment import OK, PlannedWorkload, Settings
 from cheriscope.model.grid import HEAP, Axis, Setting, combinations
-from cheriscope.model.modes import Mode, Stage
 from cheriscope.model.sweep import (
     BUILD_FAILED,
     DEFAULTS,
     HEAP_SIZE,
     SMALLEST_HEAP,
-    Plan,
     Point,
     Rule,
-    SweepRun,
-    read_sweep,
+    SweepPlan,
 )
 from cheriscope.model.workload import Workload
-from cheriscope.programs.micropython import macros
-from cheriscope.programs.micropython.interpreter import Build
-from cheriscope.reports.sweep.words import held_out_warning
-from cheriscope.runs import folder as run_folder
-from cheriscope.runs.folder import SWEEP, Manifest
+from cheriscope.programs import program_of
+from cheriscope.runs.folder import claimed
+from cheriscope.runs.records import read_sweep
 from cheriscope.targets.board.link import BoardLost
 from cheriscope.targets.interface import Target
 
 MOST_CASES = 5000
-"""Points times workloads."""
+"""The limit on points times workloads."""
 
 _HEAP_AXES = (HEAP, "MICROPY_HEAP_SIZE")
 _DOES_NOT_START = "does not start"
@@ -43,103 +42,88 @@ _DIGEST_DIGITS = 12
 
 
 @dataclass(frozen=True)
-class Request:
+class SweepRequest:
     workloads: Sequence[Workload]
-    mode: Mode
-    stage: Stage
+    base: Configuration
+    """The mode and the stage, whose tunables the axes override."""
     axes: Sequence[Axis]
     rule: Rule
     settings: Settings
-    jobs: int = 1
-    fresh: bool = False
-    """Discard the results that the folder holds."""
-    retry: bool = False
-    """Discard only its failures."""
 
 
 def default_cost(target: Target) -> str:
-    return "instructions" if target.exact else "time"
+    return "instructions" if target.platform.exact_counts else "time"
 
 
 def default_memory(axes: Sequence[Axis]) -> str:
-    """Where the heap is varied, its size is the memory that a point costs."""
+    """The measure of memory: the heap's size where that is varied, or else the smallest heap."""
     varied = any(axis.name in _HEAP_AXES and len(axis.values) > 1 for axis in axes)
     return HEAP_SIZE if varied else SMALLEST_HEAP
 
 
-def sweep(target: Target, request: Request, folder: Path) -> None:
+def sweep(target: Target, request: SweepRequest, folder: Path, options: RunOptions) -> None:
     """Measure into `folder`, going on from whatever is there."""
-    _refuse_bad(target, request)
-    with run_folder.claimed(folder, SWEEP) as earlier:
-        stored = read_sweep(folder) if earlier and not request.fresh else None
+    _check(target, request)
+    with claimed(folder, SweepPlan.KIND) as holds_run:
+        old = read_sweep(folder) if holds_run and not options.fresh else None
         target.prepare()
-        manifest = Manifest(SWEEP, target.name, target.label, target.machine(), target.versions())
-        if stored:
-            same = _sameness(stored.plan.settings, request.settings)
-            resuming.require_unchanged(folder, stored.manifest, manifest, same)
+        if old:
+            # Programs and builds may change, since records are filed under their digests.
+            unchanged = {
+                f"the {name}": getattr(old.plan.settings, name) == getattr(request.settings, name)
+                for name in ("core", "environment")
+            }
+            resuming.require_unchanged(folder, old.manifest, target, unchanged)
         with sharing_objects():
-            plan, builds = _build(target, request)
-        manifest = replace(manifest, details=plan.to_json())
-        if stored:
-            resuming.go_on(folder, stored.manifest, manifest, _kept(stored, request))
+            plan, builds = _build_grid(target, request)
+        if old:
+            resuming.resume_run(folder, old.plan, plan, retry=options.retry)
         else:
-            resuming.start(folder, earlier, manifest)
-        workloads = {each.name: each for each in request.workloads}
-        attempts = Attempts(target, request.jobs)
-        Runner(attempts, read_sweep(folder), builds, workloads, folder).finish()
+            resuming.start_run(folder, jobs.manifest_for(target, plan))
+        run = read_sweep(folder)
+        runner = Runner(target, options.workers, folder, run.records.values(), name_causes=True)
+        SweepRuns(runner, run, builds, request.workloads).finish()
 
 
-def _refuse_bad(target: Target, request: Request) -> None:
+def _check(target: Target, request: SweepRequest) -> None:
     cases = len(combinations(request.axes)) * len(request.workloads)
     if cases > MOST_CASES:
         raise InputError(f"points times workloads is {cases:,}, and the limit is {MOST_CASES:,}")
-    target.check_mode(request.mode)
-    if target.exact and request.rule.cost == "cycles":
-        raise InputError(f"the {target.label} has no cycles; use --cost instructions or cpu_time")
-    macros.require_used([axis.name for axis in request.axes if axis.name != HEAP])
+    jobs.check_measurable(target, [request.base])
+    if request.rule.metric.event not in (None, *target.platform.events):
+        raise InputError(
+            f"the {target.platform.label} has no {request.rule.cost}; use --cost instructions or"
+            " cpu_time"
+        )
+    program_of(request.base).check_macros([a.name for a in request.axes if a.name != HEAP])
     if warning := held_out_warning([each.name for each in request.workloads if each.held_out]):
         warn(warning)
 
 
-def _sameness(old: Settings, new: Settings) -> dict[str, bool]:
-    """Programs and builds may change, since records are filed under their digests."""
-    return {"the core": old.core == new.core, "the environment": old.environment == new.environment}
-
-
-def _kept(stored: SweepRun, request: Request) -> list[Record]:
-    """A run that met the time-out is made again under a higher one."""
-    longer = request.settings.timeout > stored.plan.settings.timeout
-    return [
-        record
-        for record in stored.records.values()
-        if record.status == OK
-        or not (request.retry or (longer and record.status in (TIMED_OUT, TOO_LONG)))
-    ]
-
-
-def _build(target: Target, request: Request) -> tuple[Plan, dict[str, Build]]:
-    """The plan, and its interpreters by the digests of their binaries."""
+def _build_grid(target: Target, request: SweepRequest) -> tuple[SweepPlan, dict[str, Build]]:
+    """Build every point. Returns the plan, and the builds by the digests of their binaries."""
     varied = [axis for axis in request.axes if len(axis.values) > 1]
     fixed = {axis.name: axis.values[0] for axis in request.axes if axis not in varied}
-    # If this one fails, the fault is not a value's.
-    builder = _Builder(target, request)
-    defaults, tunables = builder.make(_macros(fixed))
+    builder = _Builder(target, request.base)
+    # If this one fails, no value is to blame, so the error ends the sweep.
+    defaults = builder.build(_macros(fixed))
+    tunables = jobs.tunables_of(target, defaults)
     points = [builder.point(DEFAULTS, {}, fixed)]
     for values in combinations(varied):
         name = " ".join(f"{axis.name}={axis.text(values[axis.name])}" for axis in varied)
         points.append(builder.point(name, values, fixed))
     for axis in varied:
-        _require_effect(axis, points[1:], request)
+        _require_effect(axis, points[1:], request.base)
     workloads = {each.name: PlannedWorkload.of(each) for each in request.workloads}
-    plan = Plan(
-        request.mode.name,
-        request.stage.name,
+    plan = SweepPlan(
+        request.base.mode.name,
+        request.base.stage.name,
         list(request.axes),
         points,
         workloads,
         request.rule,
         request.settings,
-        target.exact,
+        target.platform.exact_counts,
         defaults.compiler,
         tunables,
     )
@@ -156,14 +140,13 @@ def _macros(values: Mapping[str, Setting]) -> _Macros:
 class _Builder:
     """Makes each set of macros once, whatever heaps it is run with."""
 
-    def __init__(self, target: Target, request: Request) -> None:
-        self._target, self._request = target, request
+    def __init__(self, target: Target, base: Configuration) -> None:
+        self._target, self._base = target, base
         self._made: dict[_Macros, Point] = {}
         self.by_binary: dict[str, Build] = {}
 
-    def make(self, defines: _Macros) -> tuple[Build, dict[str, int]]:
-        build = self._target.build(self._request.mode, self._request.stage, dict(defines))
-        return build, self._target.tunables(build)
+    def build(self, defines: _Macros) -> Build:
+        return jobs.build_for(self._target, replace(self._base, defines=dict(defines)))
 
     def point(self, name: str, values: dict[str, Setting], fixed: dict[str, Setting]) -> Point:
         settings = fixed | values
@@ -175,11 +158,11 @@ class _Builder:
         return replace(point, name=name, values=values, heap_bytes=heap_bytes)
 
     def _unnamed_point(self, defines: _Macros) -> Point:
-        mode, status = self._request.mode, BUILD_FAILED
+        mode, status = self._base.mode, BUILD_FAILED
         try:
-            build = self._target.build(mode, self._request.stage, dict(defines))
+            build = self.build(defines)
             status = _DOES_NOT_START
-            heap_bytes = self._target.tunables(build)["heap_bytes"]
+            heap_bytes = jobs.tunables_of(self._target, build)["heap_bytes"]
         except BoardLost:
             raise
         except RunError as error:
@@ -191,13 +174,13 @@ class _Builder:
         return Point("", {}, digest[:_DIGEST_DIGITS], heap_bytes, build.key)
 
 
-def _require_effect(axis: Axis, grid: Sequence[Point], request: Request) -> None:
-    """The source may name a macro only in code that this build leaves out."""
+def _require_effect(axis: Axis, grid: Sequence[Point], base: Configuration) -> None:
+    """Refuse a macro that changes no binary, as when only code that is left out names it."""
     if axis.name == HEAP or any(point.status != OK for point in grid):
         return
     outcomes = {(point.beside(axis), point.binary) for point in grid}
     if len(outcomes) == len({point.beside(axis) for point in grid}):
         raise InputError(
-            f"{axis.name} has no effect in {request.mode.name} at {request.stage.name}:"
+            f"{axis.name} has no effect in {base.mode.name} at {base.stage.name}:"
             " each of its values gives the same interpreter, byte for byte"
         )

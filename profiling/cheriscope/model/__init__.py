@@ -1,1 +1,1 @@
-"""Profiles, measurements and the tables of modes and stages. Imports no other layer."""
+"""The types that every layer shares. Nothing here reads or writes a file."""

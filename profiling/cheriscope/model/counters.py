@@ -22,18 +22,18 @@ SUMS = (
 
 
 class PythonFunction(NamedTuple):
-    """The same in every mode."""
+    """Identifies a Python function, in the same way in every mode."""
 
     name: str
     file: str
     line: int
-    """That of its first statement: bytecode does not keep the line of `def`."""
+    """The line of its first statement, since bytecode does not keep the line of `def`."""
     state_words: int
-    """Its locals and its value stack, which tell two lambdas on one line apart."""
+    """The size of its locals and value stack, which tells two lambdas on one line apart."""
 
     @property
     def place(self) -> str:
-        """Without the folders, which differ between targets."""
+        """`file:line`, without the folders, which differ between targets."""
         parts = self.file.split("/")
         return f"{'/'.join(parts[-2 if parts[-1] == '__init__.py' else -1 :])}:{self.line}"
 
@@ -42,7 +42,7 @@ class PythonFunction(NamedTuple):
 
 
 OTHER_FUNCTIONS = PythonFunction("[other functions]", "", 0, 0)
-"""Those that were first called when the interpreter's table of functions was full."""
+"""Stands for the functions first called when the interpreter's table of functions was full."""
 
 
 @dataclass
@@ -62,7 +62,7 @@ class Requests:
 @dataclass
 class Calls:
     state_bytes: int = 0
-    """What VM_MAX_STATE_ON_STACK is compared with."""
+    """The size of a call's frame, which VM_MAX_STATE_ON_STACK is compared with."""
     count: int = 0
     spills: int = 0
     """The calls whose frame was allocated on the heap."""
@@ -110,14 +110,14 @@ class Counters:
         return sum(each.count for limit, each in self.sizes.items() if limit <= size)
 
     def by_blocks(self, most: int) -> dict[int, Requests]:
-        """From 1 to `most` blocks, and everything larger under `most` + 1."""
+        """The requests grouped by their blocks, with all above `most` under `most` + 1."""
         grouped = {blocks: Requests() for blocks in range(1, most + 2)}
         for size, requests in self.sizes.items():
             grouped[min(-(-size // self.block_bytes), most + 1)].add(requests)
         return grouped
 
     def scalars(self) -> dict[str, int]:
-        """Peak live bytes are left out unless a collection has shown what is live."""
+        """The totals that reports show. Peak live bytes are known only after a collection."""
         asked = sum(each.bytes for each in self.sizes.values())
         given = sum(each.blocks for each in self.sizes.values()) * self.block_bytes
         totals, block = self.totals, self.block_bytes

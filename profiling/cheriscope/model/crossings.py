@@ -62,7 +62,7 @@ def trampoline_cost(sites: Sequence[Site]) -> int:
 
 
 def by_adapters(sites: Sequence[Site]) -> list[Site]:
-    """Those in purecap-cc's adapters, which stand between a program and printf and its like."""
+    """The sites in purecap-cc's adapters, which wrap printf and its like."""
     return [
         site
         for site in sites

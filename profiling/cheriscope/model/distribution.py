@@ -1,11 +1,18 @@
 """How the values of one quantity are spread: latencies, pauses or rates."""
 
 import math
+import sys
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import Annotated
+
+from msgspec import Meta
+
+Amount = Annotated[float, Meta(ge=0, le=sys.float_info.max)]
+"""A finite number of 0 or more. A stored one is checked when it is read."""
 
 PERMILLES = (500, 900, 990, 999)
 """The percentiles that are reported, in thousandths."""
@@ -36,7 +43,7 @@ class Box:
 
 class Distribution:
     def __init__(self, counts: Iterable[tuple[float, int]]) -> None:
-        """From values, each with the number of times that it occurred."""
+        """Make one from pairs of a value and the number of times that it occurred."""
         merged: Counter[float] = Counter()
         for value, count in counts:
             merged[value] += count
@@ -51,16 +58,16 @@ class Distribution:
         return self._ranks[-1] if self._ranks else 0
 
     def at_rank(self, rank: int) -> float:
-        """The smallest value has rank 1."""
+        """The value at this rank, counting from 1 for the smallest."""
         return self.counts[bisect_left(self._ranks, rank)][0]
 
     def percentile(self, permille: int) -> float | None:
-        """The nearest rank, if at least one value lies beyond it."""
+        """The nearest-rank percentile, or None unless at least one value lies beyond it."""
         rank = self._nearest_rank(permille)
         return self.at_rank(rank) if 0 < rank < len(self) else None
 
     def box(self) -> Box:
-        """Of a distribution that is not empty."""
+        """The figures of a box plot. The distribution must not be empty."""
         lower, median, upper = (self.at_rank(self._nearest_rank(p)) for p in (250, 500, 750))
         reach = FENCE_RANGES * (upper - lower)
         kept = [(value, n) for value, n in self.counts if lower - reach <= value <= upper + reach]

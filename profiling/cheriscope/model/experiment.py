@@ -1,9 +1,10 @@
 """A `bench` run: its plan, which the manifest holds, and one record for each process."""
 
-from dataclasses import asdict, dataclass, field
-from typing import Any, Self
+from dataclasses import dataclass, field
+from typing import ClassVar, Self
 
 from cheriscope.model.collector import CollectorWork
+from cheriscope.model.manifest import Manifest
 from cheriscope.model.measurement import Measurement
 from cheriscope.model.workload import Outcome, Workload
 
@@ -13,27 +14,6 @@ KINDS = (TIMING, COUNTS, ALLOCATOR)
 
 OK, FAILED, TIMED_OUT, TOO_LONG = "ok", "failed", "timed out", "too long to simulate"
 
-_BYTE_SUFFIXES = {"G": 1 << 30, "M": 1 << 20, "K": 1 << 10, "": 1}
-
-
-def short_bytes(size: int) -> str:
-    return next(f"{size // n}{suffix}" for suffix, n in _BYTE_SUFFIXES.items() if size % n == 0)
-
-
-@dataclass(frozen=True)
-class Configuration:
-    """An interpreter and its heap, named `MODE@STAGE` or `MODE@STAGE+HEAP`."""
-
-    mode: str
-    stage: str
-    heap_bytes: int | None = None
-    """None leaves the build's default."""
-
-    @property
-    def name(self) -> str:
-        heap = f"+{short_bytes(self.heap_bytes)}" if self.heap_bytes else ""
-        return f"{self.mode}@{self.stage}{heap}"
-
 
 @dataclass(frozen=True)
 class Settings:
@@ -41,9 +21,9 @@ class Settings:
     warmups: int = 1
     seed: int = 0
     timeout: float = 300
-    """Seconds for one process."""
+    """The most seconds that one process may take."""
     simulation_limit: float = 1
-    """The most native CPU seconds of a run that is still simulated."""
+    """A workload that takes more CPU seconds than this natively is only timed, not simulated."""
     kinds: list[str] = field(default_factory=lambda: list(KINDS))
     check_output: bool = True
     """Whether a script with no known answer must give the same one in every configuration."""
@@ -74,12 +54,14 @@ class PlannedBuild:
     compiler: str
     flags: list[str]
     heap_bytes: int
-    """As the interpreter reported it."""
     tunables: dict[str, int]
+    """The heap and these settings are as the program itself reported them."""
 
 
 @dataclass(frozen=True)
-class Plan:
+class BenchPlan:
+    KIND: ClassVar[str] = "bench"
+
     workloads: dict[str, PlannedWorkload]
     builds: dict[str, PlannedBuild]
     """By the configuration's name."""
@@ -90,44 +72,38 @@ class Plan:
     stock: str | None = None
     """The configuration that is a second baseline, where the first is optimised too."""
     stock_added: bool = False
-    """Whether it is there for that alone, and so goes without an instrumented build."""
+    """Whether stock was added only to be that baseline. Its allocations are then not counted."""
+
+    def __post_init__(self) -> None:
+        if not {name for pair in self.comparisons for name in pair} <= self.builds.keys():
+            raise ValueError("a comparison names a build that is not there")
 
     def runs_of(self, kind: str, configuration: str | None = None) -> int:
+        """How many processes of this kind each workload gets."""
         spared = kind == ALLOCATOR and self.stock_added and configuration == self.stock
         if spared or kind not in self.settings.kinds:
             return 0
         repeats = kind == TIMING or (kind == COUNTS and not self.exact_counts)
         return self.settings.runs if repeats else 1
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, document: dict[str, Any]) -> Self:
-        plan = cls(
-            {name: PlannedWorkload(**each) for name, each in document["workloads"].items()},
-            {name: PlannedBuild(**each) for name, each in document["builds"].items()},
-            [(baseline, candidate) for baseline, candidate in document["comparisons"]],
-            Settings(**document["settings"]),
-            document["exact_counts"],
-            document.get("stock"),
-            bool(document.get("stock_added")),
-        )
-        if not {name for pair in plan.comparisons for name in pair} <= plan.builds.keys():
-            raise ValueError("a comparison names a build that is not there")
-        return plan
-
 
 @dataclass(frozen=True)
 class Task:
+    """Names one process of a run."""
+
     workload: str
     configuration: str
     kind: str
     run: int = 0
 
+    def __str__(self) -> str:
+        return f"{self.workload} in {self.configuration}"
+
 
 @dataclass(frozen=True)
 class Record:
+    """The result of one task."""
+
     task: Task
     status: str
     reason: str = ""
@@ -136,20 +112,15 @@ class Record:
     outcome: Outcome | None = None
     allocator: dict[str, int] = field(default_factory=dict)
     collector: CollectorWork | None = None
-    """Of a timed run."""
+    """What the collector did, if the run was timed."""
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
 
-    @classmethod
-    def from_json(cls, document: dict[str, Any]) -> Self:
-        outcome, collector = document["outcome"], document.get("collector")
-        return cls(
-            Task(**document["task"]),
-            document["status"],
-            document["reason"],
-            Measurement(**document["measurement"]),
-            outcome and Outcome.from_json(outcome),
-            dict(document["allocator"]),
-            collector and CollectorWork.from_json(collector),
-        )
+@dataclass(frozen=True)
+class BenchRun:
+    manifest: Manifest[BenchPlan]
+    records: list[Record]
+    """In the order of their arrival."""
+
+    @property
+    def plan(self) -> BenchPlan:
+        return self.manifest.details

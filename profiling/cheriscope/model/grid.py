@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from cheriscope.errors import InputError
-from cheriscope.model.experiment import short_bytes
+from cheriscope.model.configuration import short_bytes
 
 HEAP = "heap"
 """The one tunable that is not a macro, and so needs no build of its own."""
@@ -33,7 +33,7 @@ class Axis:
 
 
 def axis_of(name: str, given: Iterable[object]) -> Axis:
-    """Each item is a value, or a range: `32..256` doubles, and `8..32+8` steps."""
+    """Parse an axis from values and ranges: `32..256` doubles, and `8..32+8` steps."""
     if not _NAME.fullmatch(name):
         raise InputError(f"{name!r} is neither {HEAP} nor the name of a macro")
     texts = (str(int(item) if isinstance(item, bool) else item).strip() for item in given)

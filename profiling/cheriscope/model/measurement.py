@@ -7,6 +7,7 @@ from cheriscope.model.events import MODEL_PREFIX
 from cheriscope.model.profile import Profile
 
 KERNEL = "kernel"
+"""The stored name of the measured region: the part of a workload between its two marks."""
 WHOLE_PROCESS = "whole process"
 
 
@@ -19,7 +20,7 @@ class Measurement:
     peak_memory_bytes: int | None = None
     """These three always cover the whole process."""
     kernel_seconds: float | None = None
-    """By the benchmark's own clock."""
+    """Seconds in the measured region, by the benchmark's own clock."""
     counts: dict[str, int] = field(default_factory=dict)
     """By event name, with the `model.` prefix where simulated."""
     scope: str = WHOLE_PROCESS
@@ -33,16 +34,28 @@ class Measurement:
 
 
 @dataclass(frozen=True)
+class Sampling:
+    """How a profile is recorded."""
+
+    sampler: str
+    event: str | None = None
+    period: int | None = None
+    """Events between samples. None, here and for the event, leaves the sampler's default."""
+    depth: int | None = None
+    """The most callers to keep for a stack."""
+
+
+@dataclass(frozen=True)
 class Recording:
     """One profiled process, as read back from its raw files."""
 
     profile: Profile
     measurement: Measurement
-    """Its scope is the profile's too."""
+    """The process's totals, over the same scope as the profile."""
     phases: dict[str, int] = field(default_factory=dict)
     """Instructions by phase of the process, in order, where the sampler can tell them apart."""
     jumps: dict[str, dict[tuple[int, int], int]] = field(default_factory=dict)
-    """Times taken, by function and then by source and target address, where counts are exact."""
+    """How often each jump was taken, by function, then by source and target. Exact counts only."""
     sites: list[Site] = field(default_factory=list)
     """Where the crossings were made, where counts are exact."""
     linker: LinkerStatistics | None = None

@@ -45,13 +45,13 @@ class Metric:
 
 
 def _time(record: Record) -> float | None:
-    kernel = record.outcome.seconds if record.outcome else None
-    return record.measurement.wall_seconds if kernel is None else kernel
+    own = record.outcome.seconds if record.outcome else None
+    return record.measurement.wall_seconds if own is None else own
 
 
 def _cpu_time(record: Record) -> float | None:
-    kernel = record.outcome.cpu_seconds if record.outcome else None
-    return record.measurement.cpu_seconds if kernel is None else kernel
+    own = record.outcome.cpu_seconds if record.outcome else None
+    return record.measurement.cpu_seconds if own is None else own
 
 
 def _cycles_per_instruction(record: Record) -> float | None:
@@ -108,7 +108,7 @@ def series_heading(name: str) -> str:
 
 
 def _series_metric(name: str) -> Metric:
-    """The harmonic mean of rates is the overall rate, when each covers the same work."""
+    """The mean of a workload's series. For rates it is harmonic, which gives the overall rate."""
     unit = series_unit(name)
     mean = fmean if unit == SECONDS else harmonic_mean
 

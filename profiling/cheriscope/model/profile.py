@@ -10,7 +10,6 @@ SEPARATOR = ";"
 # The folded format has no escape, so a name's own semicolon becomes one that only looks like it.
 SEMICOLON_IN_NAME = "\N{FULLWIDTH SEMICOLON}"
 TRUNCATED_ROOT = "[truncated]"
-HOST_MODEL = "host model"
 
 
 def frame_name(raw: str) -> str:
@@ -20,12 +19,12 @@ def frame_name(raw: str) -> str:
 
 @dataclass
 class Accounting:
-    """What became of the samples that did not end up as whole, named stacks."""
+    """Counts the samples that did not end up as whole, named stacks."""
 
     unresolved: Count = 0
-    """In the stacks, but their leaf is labelled with an image and an offset."""
+    """Samples whose leaf has no name, only an image and an offset. They are in the stacks."""
     cut_off: Count = 0
-    """Announced by the file, but missing from it."""
+    """Samples that the file announces but does not hold."""
     drop_notices: int = 0
     """Times that the kernel said it had dropped samples."""
 
@@ -43,7 +42,7 @@ class Profile:
     period: Count | None = None
     """The events that one sample stands for, where known."""
     label: str | None = None
-    """Where the figures come from: HOST_MODEL, or "measured on" a board."""
+    """Where the figures come from: "host model", or "measured on" a board."""
     addresses: dict[str, dict[int, Count]] = field(default_factory=dict)
     """Self cost by function, then by address in its ELF file. Filled only on request."""
     accounting: Accounting = field(default_factory=Accounting)
@@ -56,7 +55,7 @@ class Profile:
         return sum(self.stacks.values())
 
     def add(self, other: "Profile") -> None:
-        """Merge in more of the same event."""
+        """Add the costs of another profile of the same event."""
         _add_counts(self.stacks, other.stacks)
         for function, histogram in other.addresses.items():
             _add_counts(self.addresses.setdefault(function, {}), histogram)

@@ -1,21 +1,62 @@
-"""A profile's run folder, loaded: one workload, recorded in each mode."""
+"""A `profile` run: one workload, recorded in each mode."""
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
-from cheriscope.model.measurement import KERNEL, Recording
-from cheriscope.runs.folder import Manifest
-
-INTERPRETER = "micropython"
+from cheriscope.errors import InputError
+from cheriscope.model.manifest import Manifest
+from cheriscope.model.measurement import KERNEL, Recording, Sampling
+from cheriscope.model.modes import find_mode, find_stage
 
 _MIB = 1 << 20
+
+
+@dataclass(frozen=True)
+class ProfiledWorkload:
+    name: str
+    size: str | None
+    arguments: tuple[str, ...]
+    digest: str
+    expected: str | None
+    """The right answer, which only the catalogue's benchmarks have."""
+
+
+@dataclass(frozen=True)
+class ProfiledBuild:
+    key: str
+    compiler: str
+    flags: list[str]
+    tunables: dict[str, int]
+    answer: str | None = None
+
+
+@dataclass(frozen=True)
+class ProfilePlan:
+    KIND: ClassVar[str] = "profile"
+
+    workload: ProfiledWorkload
+    stage: str
+    defines: dict[str, int | str]
+    environment: dict[str, str]
+    modes: dict[str, ProfiledBuild]
+    """By the mode's name, with the baseline first."""
+    sampling: Sampling
+    stock: ProfiledBuild | None = None
+
+    def __post_init__(self) -> None:
+        if not self.modes:
+            raise InputError("it has no modes")
+        find_stage(self.stage)
+        for name in self.modes:
+            find_mode(name)  # It is also the name of a folder.
 
 
 @dataclass(frozen=True)
 class ModeRun:
     name: str
     folder: Path
-    """Its raw files, and a copy of the INTERPRETER that was measured."""
+    """Holds its raw files, and a copy of the program that was measured."""
     tunables: dict[str, int]
     """The build's settings by macro name, and "heap_bytes"."""
     recording: Recording
@@ -29,18 +70,16 @@ class ModeRun:
 @dataclass(frozen=True)
 class ProfileRun:
     folder: Path
-    manifest: Manifest
-    workload: str
-    size: str | None
-    arguments: tuple[str, ...]
-    in_catalogue: bool
-    stage: str
-    sampler: str
+    manifest: Manifest[ProfilePlan]
     modes: tuple[ModeRun, ...]
     """The baseline first."""
-    warnings: tuple[str, ...]
+    warnings: tuple[str, ...] = ()
     stock: ModeRun | None = None
     """Stock hybrid, where the baseline is tuned. Only its totals are of use."""
+
+    @property
+    def plan(self) -> ProfilePlan:
+        return self.manifest.details
 
     @property
     def baseline(self) -> ModeRun:
@@ -53,5 +92,6 @@ class ProfileRun:
 
     @property
     def title(self) -> str:
-        size = f" ({self.size} size)" if self.size else ""
-        return f"{' '.join([self.workload, *self.arguments])}{size} at stage {self.stage}"
+        workload = self.plan.workload
+        size = f" ({workload.size} size)" if workload.size else ""
+        return f"{' '.join([workload.name, *workload.arguments])}{size} at stage {self.plan.stage}"

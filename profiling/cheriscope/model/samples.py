@@ -34,6 +34,8 @@ class Samples:
     metrics: list[Metric]
     series: dict[Key, Series | Absence] = field(default_factory=dict)
     """A key is missing where the metric was not asked for, or the target cannot measure it."""
+    caveat: str = ""
+    """What the figures leave out."""
     heap_bytes: int | None = None
     events: dict[str, str] = field(default_factory=dict)
     """The name under which each metric was counted, which says whether it was simulated."""

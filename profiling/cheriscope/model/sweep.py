@@ -5,16 +5,14 @@ So equal binaries are measured once, a grid can grow, and a changed build never 
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from pathlib import Path
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import ClassVar
 
 from cheriscope.errors import InputError, unknown_name
-from cheriscope.model.experiment import COUNTS, OK, TIMING, PlannedWorkload, Record, Settings, Task
+from cheriscope.model.experiment import COUNTS, OK, PlannedWorkload, Record, Settings, Task
 from cheriscope.model.grid import Axis, Setting, combinations
+from cheriscope.model.manifest import Manifest
 from cheriscope.model.metrics import METRICS, Metric
-from cheriscope.runs.folder import MANIFEST, SWEEP, Manifest, read_manifest
-from cheriscope.runs.records import MALFORMED, read_records
 
 CHECK, PROBE = "check", "probe"
 """Native runs that are not timings: the first at each point, and those of the heap search."""
@@ -32,13 +30,13 @@ _DIGEST_DIGITS = 8
 
 @dataclass(frozen=True)
 class Rule:
-    """What is weighed, and how."""
+    """How a sweep weighs cost against memory to choose a point."""
 
     cost: str = "instructions"
     memory: str = SMALLEST_HEAP
-    tolerance: float = 2
+    tolerance: int | float = 2
     """In percent: how far above the lowest cost a point may be, to save memory."""
-    cliff: float = 1.5
+    cliff: int | float = 1.5
     """The factor in one workload's cost that makes a cliff."""
 
     def __post_init__(self) -> None:
@@ -60,13 +58,13 @@ class Rule:
 class Point:
     name: str
     values: dict[str, Setting]
-    """Of the tunables that are varied. Empty for DEFAULTS."""
+    """The value of each tunable that is varied. Empty for DEFAULTS."""
     binary: str = ""
     """A digest of the interpreter and its mode."""
     heap_bytes: int = 0
     build_key: str = ""
     status: str = OK
-    """Otherwise there is no interpreter to run, for this `reason`."""
+    """Anything but OK means that the point has no interpreter, and `reason` says why."""
     reason: str = ""
 
     @property
@@ -74,16 +72,18 @@ class Point:
         return f"{self.binary}+{self.heap_bytes}"
 
     def beside(self, axis: Axis) -> tuple[Setting, ...]:
-        """Its other values, which it shares with the points on its line along `axis`."""
+        """Its values on every axis but this one."""
         return tuple(value for name, value in self.values.items() if name != axis.name)
 
 
 @dataclass(frozen=True)
-class Plan:
+class SweepPlan:
+    KIND: ClassVar[str] = "sweep"
+
     mode: str
     stage: str
     axes: list[Axis]
-    """Those with one value are fixed, also for DEFAULTS."""
+    """An axis with one value is held fixed, for DEFAULTS too."""
     points: list[Point]
     """DEFAULTS first."""
     workloads: dict[str, PlannedWorkload]
@@ -92,7 +92,11 @@ class Plan:
     exact_counts: bool
     compiler: str
     tunables: dict[str, int]
-    """As the interpreter of DEFAULTS reported them."""
+    """The settings that the interpreter of DEFAULTS reported."""
+
+    def __post_init__(self) -> None:
+        if [point.values for point in self.grid] != combinations(self.varied):
+            raise ValueError("its points are not those of its axes")
 
     @property
     def varied(self) -> list[Axis]:
@@ -119,37 +123,13 @@ class Plan:
         digest = self.workloads[workload].digest[:_DIGEST_DIGITS]
         return Task(f"{workload}-{digest}", configuration, kind, run)
 
-    def to_json(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_json(cls, document: dict[str, Any]) -> Self:
-        parts: dict[str, Any] = {
-            "axes": [Axis(**each) for each in document["axes"]],
-            "points": [Point(**each) for each in document["points"]],
-            "workloads": {n: PlannedWorkload(**each) for n, each in document["workloads"].items()},
-            "rule": Rule(**document["rule"]),
-            "settings": Settings(**document["settings"]),
-        }
-        plan = cls(**document | parts)
-        if [point.values for point in plan.grid] != combinations(plan.varied):
-            raise ValueError("its points are not those of its axes")
-        return plan
-
 
 @dataclass(frozen=True)
 class SweepRun:
-    manifest: Manifest
-    plan: Plan
+    manifest: Manifest[SweepPlan]
     records: Mapping[Task, Record]
-    """Those of earlier plans too."""
+    """Every stored record, including those of points that earlier plans had."""
 
-
-def read_sweep(folder: Path) -> SweepRun:
-    manifest = read_manifest(folder, SWEEP)
-    try:
-        plan = Plan.from_json(manifest.details)
-    except (*MALFORMED, InputError) as error:
-        raise InputError(f"{folder / MANIFEST}: its plan is damaged: {error}") from error
-    records = read_records(folder, lambda task: task.kind in (CHECK, PROBE, TIMING, COUNTS))
-    return SweepRun(manifest, plan, {record.task: record for record in records})
+    @property
+    def plan(self) -> SweepPlan:
+        return self.manifest.details

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from cheriscope.model.experiment import Record
+from cheriscope.model.platform import Platform
 
 
 @dataclass(frozen=True)
@@ -16,10 +17,14 @@ class Side:
 
 @dataclass(frozen=True)
 class Timings:
-    label: str
+    platform: Platform
     sides: Sequence[Side]
     records: Mapping[tuple[str, str], Sequence[Record]]
-    """By workload and side, in the order of the report. None is empty."""
+    """By workload and side, in the order of the report. No list is empty."""
     machine: Mapping[str, object]
     environment: Mapping[str, str]
-    """What the user added to each process's."""
+    """The variables that the user added to each process's environment."""
+
+    @property
+    def label(self) -> str:
+        return self.platform.label

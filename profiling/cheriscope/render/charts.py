@@ -80,8 +80,8 @@ class Shares:
 AnyChart = Chart | Histogram | Shares | Distributions
 
 
-def draw(chart: AnyChart) -> dict[str, bytes]:
-    """The chart's files, by suffix."""
+def draw(chart: AnyChart, suffixes: Sequence[str]) -> dict[str, bytes]:
+    """Draw the chart as "svg", "pdf" or both. Returns the files by suffix."""
     needed = (
         len(chart.categories) * (0.2 + 0.11 * len(chart.bars)) if isinstance(chart, Chart) else 0
     )
@@ -101,11 +101,16 @@ def draw(chart: AnyChart) -> dict[str, bytes]:
         else:
             _draw_histogram(figure.add_subplot(), chart)
 
-    return framed(chart.title, chart.caption, (min(max(7.0, 1.5 + needed), 16.0), height), paint)
+    inches = (min(max(7.0, 1.5 + needed), 16.0), height)
+    return framed(chart.title, chart.caption, inches, paint, suffixes)
 
 
 def framed(
-    title: str, caption: str, inches: tuple[float, float], paint: Callable[["Figure"], None]
+    title: str,
+    caption: str,
+    inches: tuple[float, float],
+    paint: Callable[["Figure"], None],
+    suffixes: Sequence[str],
 ) -> dict[str, bytes]:
     """The files of whatever `paint` draws, in our style, by suffix."""
     from matplotlib.figure import Figure
@@ -119,16 +124,12 @@ def framed(
         caption = textwrap.fill(printable(caption), columns)
         figure.supxlabel(caption, x=0.01, ha="left", fontsize=8, color="#444444")
         files = {}
-        for suffix, metadata in _NO_DATES.items():
+        for suffix in suffixes:
             output = io.BytesIO()
-            figure.savefig(output, format=suffix, metadata={**metadata, "Creator": "cheriscope"})
+            metadata = {**_NO_DATES[suffix], "Creator": "cheriscope"}
+            figure.savefig(output, format=suffix, metadata=metadata)
             files[suffix] = output.getvalue()
     return files
-
-
-def embeddable(svg: bytes) -> str:
-    """The chart as an element of a page, which shrinks to fit."""
-    return '<svg style="max-width:100%;height:auto"' + svg.decode().partition("<svg")[2]
 
 
 @contextmanager

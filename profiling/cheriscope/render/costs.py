@@ -1,6 +1,6 @@
 """Formats costs and their changes as text. flame/painters.js formats them the same way."""
 
-from cheriscope.analysis.diff import Comparison, CostChange
+from cheriscope.analysis.diff import CostChange, ProfileDiff
 from cheriscope.model.profile import Count
 
 _DECIMALS = 4
@@ -40,7 +40,7 @@ def change_text(change: CostChange) -> str:
     )
 
 
-def headline(comparison: Comparison) -> str:
+def headline(comparison: ProfileDiff) -> str:
     """The totals, what they count and where they come from."""
     unit, event = comparison.unit, comparison.event
     counted = f"{unit} of {event}" if event and event != unit else unit

@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from cheriscope.analysis.diff import Basis, Comparison, CostChange
+from cheriscope.analysis.diff import Basis, CostChange, ProfileDiff
 from cheriscope.analysis.diff_gate import Gate
 from cheriscope.model.profile import Count
 from cheriscope.render.costs import cost_text, headline, ratio_text, signed_text
@@ -16,7 +16,7 @@ _FIELDS = ("before", "after", "difference", "ratio", "significant")
 
 
 def comparison_table(
-    comparison: Comparison, by: Basis = "self", top: int | None = 20, gate: Gate | None = None
+    comparison: ProfileDiff, by: Basis = "self", top: int | None = 20, gate: Gate | None = None
 ) -> Table:
     """The functions whose cost changed, the largest real changes first."""
     other: Basis = "total" if by == "self" else "self"
@@ -46,7 +46,7 @@ def comparison_table(
     return Table([*columns, Column("function")], rows, title, notes)
 
 
-def flat_table(comparison: Comparison, by: Basis, top: int | None) -> Table:
+def flat_table(comparison: ProfileDiff, by: Basis, top: int | None) -> Table:
     """A table for CSV, with every figure in a column of its own."""
     figures = [f"{basis}_{field}" for basis in ("self", "total") for field in _FIELDS]
     rows = [
@@ -64,7 +64,7 @@ def flat_table(comparison: Comparison, by: Basis, top: int | None) -> Table:
 
 
 def comparison_record(
-    comparison: Comparison, by: Basis = "self", top: int | None = None, gate: Gate | None = None
+    comparison: ProfileDiff, by: Basis = "self", top: int | None = None, gate: Gate | None = None
 ) -> dict[str, Any]:
     sides = zip(comparison.names, (comparison.before, comparison.after), strict=True)
     before, after = (

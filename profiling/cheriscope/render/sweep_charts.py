@@ -11,9 +11,11 @@ from cheriscope.messages import printable
 from cheriscope.model.metrics import BYTES
 from cheriscope.render import charts
 from cheriscope.render.comparison_tables import amount_text
+from cheriscope.render.sections import Picture
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 CHOSEN, OTHER, OVER_CLIFF, OWN = "recommended", "other values", "on a cliff", "the stage's own"
 
@@ -71,12 +73,15 @@ class Slopes:
     chosen: int | None
 
 
-def draw(chart: TradeOff | Slopes) -> dict[str, bytes]:
-    """The chart's files, by suffix."""
-    paint = partial(_dots, chart) if isinstance(chart, TradeOff) else partial(_lines, chart)
-    return charts.framed(
-        chart.title, chart.caption, _INCHES, lambda figure: paint(figure.add_subplot())
-    )
+def picture(stem: str, chart: TradeOff | Slopes) -> Picture:
+    def paint(figure: "Figure") -> None:
+        if isinstance(chart, TradeOff):
+            _dots(chart, figure.add_subplot())
+        else:
+            _lines(chart, figure.add_subplot())
+
+    draw = partial(charts.framed, chart.title, chart.caption, _INCHES, paint)
+    return Picture(stem, f"{chart.title}.", draw)
 
 
 def _dots(chart: TradeOff, axes: "Axes") -> None:

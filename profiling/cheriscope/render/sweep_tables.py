@@ -10,7 +10,7 @@ from cheriscope.analysis.sweep_figures import Figure
 from cheriscope.model.events import MODEL_PREFIX
 from cheriscope.model.experiment import OK
 from cheriscope.model.metrics import BYTES
-from cheriscope.model.sweep import DEFAULTS, MEMORIES, Plan, Point
+from cheriscope.model.sweep import DEFAULTS, MEMORIES, Point, SweepPlan
 from cheriscope.render.comparison_tables import amount_text, ratio_text, short_status
 from cheriscope.render.tables import Cell, Column, Table, Value
 
@@ -23,7 +23,7 @@ _FIELDS = (
 
 @dataclass(frozen=True)
 class SweepTables:
-    plan: Plan
+    plan: SweepPlan
     label: str
     figures: Figures
     choice: Choice

@@ -11,10 +11,8 @@ from cheriscope.diagnosis.source_lines import Reader, archive_reader, folder_rea
 from cheriscope.errors import InputError, unknown_name
 from cheriscope.messages import warn
 from cheriscope.model.profile import Profile
-from cheriscope.model.profile_run import INTERPRETER
-from cheriscope.reports.profile.hot_code import SOURCES
-from cheriscope.reports.profile.report import load_profile_run
-from cheriscope.runs.folder import MANIFEST, RAW
+from cheriscope.runs.layout import INTERPRETER, MANIFEST, RAW, SOURCES
+from cheriscope.runs.profiles import read_profile_run
 from cheriscope.symbols.elf import load_elf
 from cheriscope.symbols.handlers import INTERPRETER_FUNCTION
 
@@ -40,7 +38,7 @@ def latest_run(parent: Path) -> Path:
 
 
 def in_run(folder: Path, mode_name: str | None, source: Path | None) -> Subject:
-    modes = {mode.name: mode for mode in load_profile_run(folder, addresses=True).modes}
+    modes = {mode.name: mode for mode in read_profile_run(folder, addresses=True).modes}
     if mode_name is not None and mode_name not in modes:
         raise unknown_name(f"mode in {folder}:", mode_name, modes)
     mode = modes[mode_name or list(modes)[:2][-1]]
@@ -55,7 +53,7 @@ def in_recording(name: str, profile: Profile, executable: Path, source: Path | N
 
 
 def annotate(subject: Subject, name: str, *, whole: bool) -> tuple[Listing, set[int]]:
-    """The listing, and the addresses to show of it."""
+    """The listing of a function or an opcode handler, and the addresses to show of it."""
     if not subject.profile.addresses:
         raise InputError(
             f"{subject.name}: has no instruction addresses; use a hwpmc log, perf script text, or"

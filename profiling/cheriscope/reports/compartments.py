@@ -6,17 +6,16 @@ from typing import Any
 
 from cheriscope.analysis.comparison import Comparison, compare, mean_of
 from cheriscope.analysis.statistics import Estimate
+from cheriscope.model.experiment import BenchRun
 from cheriscope.model.metrics import CROSSINGS_METRIC, METRICS, REPORTED, Metric
-from cheriscope.model.profile import HOST_MODEL
+from cheriscope.model.platform import Platform
 from cheriscope.model.samples import Samples
 from cheriscope.programs.micropython.catalogue import groups
 from cheriscope.programs.micropython.published import CompartmentFigure, compartment_figure
 from cheriscope.render import charts
 from cheriscope.render.comparison_tables import amount_text, ratio_cell, side_text
-from cheriscope.render.sections import Section
+from cheriscope.render.sections import Section, chart_picture
 from cheriscope.render.tables import Cell, Column, Table, Value, to_records
-from cheriscope.render.topics import Topic
-from cheriscope.runs.records import BenchRun
 
 GROUP = "compartments"
 
@@ -62,17 +61,20 @@ class _Ladder:
         return mean_of(side.series.get((benchmark, metric)), arithmetic=True) if side else None
 
 
-def compartments_topic(run: BenchRun, samples: Mapping[str, Samples]) -> Topic | None:
-    """The terminal shows it only for the workloads of GROUP."""
+def compartments_section(run: BenchRun, samples: Mapping[str, Samples]) -> Section | None:
+    """The costs of c18n. The terminal shows them only for the workloads of GROUP."""
     blocks: list[str | Table] = []
     summary: list[str | Table] = []
-    data, figures = [], {}
+    data, pictures = [], []
     for name in (name for name in samples if name.startswith(f"{_C18N}@")):
         ladder = _ladder(samples, name, run.plan.settings.seed)
         rows = _studied_rows(
             ladder.c18n, [w for w, each in run.plan.workloads.items() if each.size]
         )
-        costs, crossings = _costs_table(ladder, rows), _crossings_table(ladder)
+        costs, crossings = (
+            _costs_table(ladder, rows),
+            _crossings_table(ladder, run.manifest.platform),
+        )
         tables = [table for table in (costs, crossings) if table.rows]
         blocks += tables
         summary += tables if rows else []
@@ -84,10 +86,12 @@ def compartments_topic(run: BenchRun, samples: Mapping[str, Samples]) -> Topic |
             }
         )
         if rows and ladder.steps:
-            figures[f"compartments-{name}"] = _chart(ladder, rows)
+            pictures.append(chart_picture(f"compartments-{name}", _chart(ladder, rows)))
     if not blocks:
         return None
-    return Topic(Section("compartments", "Compartments", blocks, summary, data), figures)
+    return Section(
+        "compartments", "Compartments", [blocks[0], *pictures, *blocks[1:]], summary, data
+    )
 
 
 def _ladder(samples: Mapping[str, Samples], name: str, seed: int) -> _Ladder:
@@ -114,7 +118,7 @@ def _is_shown(metric: Metric, side: Samples) -> bool:
 
 
 def _studied_rows(side: Samples, driven: Sequence[str]) -> list[_Row]:
-    """A workload's own figures, or else its time."""
+    """A row for each figure that a workload of GROUP reports, or else for its time."""
     rows: list[_Row] = []
     for name in (name for name in groups()[GROUP] if name in driven):
         own = [m for m in side.metrics if m.family == REPORTED and (name, m.name) in side.series]
@@ -123,7 +127,7 @@ def _studied_rows(side: Samples, driven: Sequence[str]) -> list[_Row]:
 
 
 def _in_order(metrics: Sequence[Metric]) -> list[Metric]:
-    """MicroPython's dicts keep no order. The report's phases come in its order, then by number."""
+    """Sort by phase, then by name and number, since MicroPython's dicts keep no order."""
 
     def place(metric: Metric) -> tuple[int, str, int]:
         *words, last = metric.heading.split()
@@ -171,7 +175,7 @@ def _cost_record(ladder: _Ladder, row: _Row) -> dict[str, Any]:
     return record | {"published": published}
 
 
-def _crossings_table(ladder: _Ladder) -> Table:
+def _crossings_table(ladder: _Ladder, platform: Platform) -> Table:
     benchmarks = ladder.c18n.benchmarks
     counts = {name: ladder.mean(_C18N, name, CROSSINGS_METRIC.name) for name in benchmarks}
     priced = [
@@ -196,7 +200,7 @@ def _crossings_table(ladder: _Ladder) -> Table:
         for name, count in counts.items()
         if count is not None
     ]
-    note = _ON_THE_HOST if ladder.c18n.label == HOST_MODEL else _ON_A_BOARD
+    note = _ON_A_BOARD if platform.has_capabilities else _ON_THE_HOST
     return Table(columns, rows, f"Crossings: {ladder.source}", [note])
 
 

@@ -1,7 +1,7 @@
 """Crossings as tables and findings, alike for the interpreter and for anyone's C program."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,8 @@ from cheriscope.model.crossings import (
     trampoline_cost,
     trusted,
 )
-from cheriscope.render.sections import Section
+from cheriscope.render.report import Report
+from cheriscope.render.sections import Picture, Section
 from cheriscope.render.tables import Cell, Column, Table, Value, to_records
 from cheriscope.symbols.elf import load_elf
 
@@ -45,6 +46,15 @@ _STATISTICS = {
 }
 
 
+def crossings_report(
+    section: Section, subject: str, label: str, warnings: Sequence[str] = ()
+) -> Report:
+    """The report of `cheriscope crossings`, whose terminal form shows the whole section."""
+    blocks = [block for block in section.blocks if not isinstance(block, Picture)]
+    whole = replace(section, summary=[f"{subject}, whole process: {label}", *blocks])
+    return Report(TITLE, label, [whole], {"subject": subject, **section.data}, warnings)
+
+
 def exact_section(
     sites: Sequence[Site],
     instructions: int,
@@ -53,7 +63,7 @@ def exact_section(
     rows: int,
     remarks: Sequence[str] = (),
 ) -> Section:
-    """`instructions` is the cost of everything. Tables show `rows` rows, and the JSON all."""
+    """Crossings that callgrind counted, among `instructions` in all. Tables show `rows` rows."""
     calls, cost = calls_in(sites), trampoline_cost(sites)
     opening = [_totals_text(sites, instructions), *remarks]
     findings = [_finding(each, instructions) for each in avoidable(sites, instructions)]

@@ -9,9 +9,8 @@ from cheriscope.model.metrics import SECONDS, series_heading, series_unit
 from cheriscope.model.timings import Timings
 from cheriscope.render import distribution_tables as cells
 from cheriscope.render.distribution_chart import READING, Distributions
-from cheriscope.render.sections import Section
+from cheriscope.render.sections import Picture, Section, chart_picture
 from cheriscope.render.tables import Cell, Column, Table, Value
-from cheriscope.render.topics import Topic
 
 _LATENCY = "latency"
 _POOLED = "Each row pools the samples of all its timed processes."
@@ -42,7 +41,7 @@ class _Pool:
         return series_heading(self.series) if self.series else _LATENCY
 
 
-def latency_topic(timings: Timings) -> Topic | None:
+def latency_section(timings: Timings) -> Section | None:
     pools = [pool for pool in _pools(timings) if pool.distribution]
     if not pools:
         return None
@@ -67,8 +66,9 @@ def latency_topic(timings: Timings) -> Topic | None:
         for pool in pools
     ]
     blocks, summary = ([table for table in each if table.rows] for each in (tables, main))
-    section = Section("distributions", "Distributions", blocks, summary, data)
-    return Topic(section, _charts(timings, pools, source))
+    pictures = [chart_picture(*each) for each in _charts(timings, pools, source).items()]
+    page: list[Table | Picture] = [*blocks[:1], *pictures, *blocks[1:]]
+    return Section("distributions", "Distributions", page, summary, data)
 
 
 def _pools(timings: Timings) -> Iterator[_Pool]:
@@ -84,7 +84,7 @@ def _pools(timings: Timings) -> Iterator[_Pool]:
 
 
 def _natural(name: str) -> list[str | int]:
-    """Puts write_64 before write_128. MicroPython's dicts keep no order."""
+    """A sort key that puts write_64 before write_128."""
     return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
 
 
@@ -119,7 +119,7 @@ def _series_table(pools: list[_Pool], title: str) -> Table:
 
 
 def _with_waits(table: Table, pools: list[_Pool]) -> Table:
-    """Without them, writers that never met would pass for contending ones."""
+    """Add a column of waits, without which writers that never met would seem to contend."""
     if all(pool.waits is None for pool in pools):
         return table
     rows = [[*row, pool.waits] for row, pool in zip(table.rows, pools, strict=True)]
@@ -128,7 +128,7 @@ def _with_waits(table: Table, pools: list[_Pool]) -> Table:
 
 
 def _charts(timings: Timings, pools: list[_Pool], source: str) -> dict[str, Distributions]:
-    """One for each workload's times, and one for its rates."""
+    """A chart of each workload's times, and one of its rates, by the stem of their files."""
     groups: dict[tuple[str, str], list[_Pool]] = {}
     for pool in pools:
         groups.setdefault((pool.workload, pool.unit), []).append(pool)

@@ -1,4 +1,4 @@
-"""`compare`: pairs up what two run folders hold, or reads two CSV files."""
+"""`compare`: pairs up the configurations of two run folders."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,15 +6,17 @@ from pathlib import Path
 from cheriscope.analysis.bench_samples import samples_of
 from cheriscope.analysis.comparison import listed
 from cheriscope.errors import InputError, unknown_name
+from cheriscope.model.experiment import BenchRun
+from cheriscope.model.profile_run import ProfilePlan
 from cheriscope.model.samples import Samples
-from cheriscope.runs.folder import PROFILE, read_manifest
-from cheriscope.runs.records import BenchRun, read_run
+from cheriscope.runs.folder import kind_of
+from cheriscope.runs.records import read_bench
 
 
 def paired_samples(
     folders: tuple[Path, Path], configurations: tuple[str, str] | None = None
 ) -> list[tuple[Samples, Samples]]:
-    """Each configuration that is in both folders, or else the only one in each."""
+    """Pair each configuration that is in both folders, or else the only one in each."""
     before, after = map(_read, folders)
     sides = [samples_of(run) for run in (before, after)]
     pairs = [configurations] if configurations else _matching(folders, before, after)
@@ -32,9 +34,9 @@ def paired_samples(
 
 
 def _read(folder: Path) -> BenchRun:
-    if read_manifest(folder).kind == PROFILE:
+    if kind_of(folder) == ProfilePlan.KIND:
         raise InputError(f"{folder}: holds a profile; compare its .folded files with `diff`")
-    return read_run(folder)
+    return read_bench(folder)
 
 
 def _matching(

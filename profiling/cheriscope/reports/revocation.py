@@ -9,13 +9,11 @@ from cheriscope.model.collector import CollectorWork
 from cheriscope.model.distribution import Distribution
 from cheriscope.model.experiment import Record
 from cheriscope.model.metrics import COLLECTOR_METRICS, SECONDS
-from cheriscope.model.profile import HOST_MODEL
 from cheriscope.model.timings import Timings
 from cheriscope.render import distribution_tables as cells
 from cheriscope.render.distribution_chart import READING, Distributions
-from cheriscope.render.sections import Section
+from cheriscope.render.sections import Section, chart_picture
 from cheriscope.render.tables import Cell, Column, Table, Value
-from cheriscope.render.topics import Topic
 
 QUARANTINE_PERCENT = "MICROPY_GC_QUARANTINE_PERCENT"
 
@@ -43,8 +41,8 @@ _MOST_CHARTED = 40
 _Reported = Mapping[tuple[str, str], Sequence[Record]]
 
 
-def revocation_topic(timings: Timings) -> Topic | None:
-    """Only the page has it, unless a mode revokes."""
+def revocation_section(timings: Timings) -> Section | None:
+    """The pauses and the quarantine. The terminal shows them only if a mode revokes."""
     reported = {
         key: records
         for key, records in timings.records.items()
@@ -69,19 +67,19 @@ def revocation_topic(timings: Timings) -> Topic | None:
     revoking = [side for side in timings.sides if side.revokes]
     turnover = [_turnover_table(reported, side.name, side.tunables, source) for side in revoking]
     summary: list[str | Table] = [*turnover, overall, _protection(timings)] if revoking else []
-    section = Section(
+    first, *rest = (summary or [overall]) + ([by_workload] if len(workloads) > 1 else [])
+    chart = _chart(works, pooled, source)
+    return Section(
         "collector",
         "Quarantine and pauses" if revoking else "Collection pauses",
-        [*(summary or [overall]), *([by_workload] if len(workloads) > 1 else [])],
+        [first, *([chart_picture("pauses", chart)] if chart.tails else []), *rest],
         summary,
         [_data(key, records, works[key]) for key, records in reported.items()],
     )
-    chart = _chart(works, pooled, source)
-    return Topic(section, {"pauses": chart} if chart.tails else {})
 
 
 def _protection(timings: Timings) -> str:
-    if timings.label != HOST_MODEL:
+    if timings.platform.has_capabilities:
         settings = revoker.describe(timings.machine, timings.environment)
         return (
             f"In revoke the kernel's revoker was on too, and {settings}. Its work is in the times"

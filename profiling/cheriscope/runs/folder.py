@@ -1,4 +1,4 @@
-"""Run folders: raw recordings and a manifest, from which everything else is derived.
+"""Creates, locks and replaces run folders.
 
 A new run is drafted inside its folder, and takes effect through one rename. Its files then move
 into place, and whoever opens the folder next finishes a move that was cut short. The folder itself
@@ -6,68 +6,43 @@ is never renamed, so it may be a mount point or a shell's directory, and a user'
 """
 
 import fcntl
-import json
 import os
 import shutil
 import signal
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field, fields, replace
-from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, get_origin
 
-from cheriscope import __version__
 from cheriscope.errors import InputError
 from cheriscope.files import write_atomically
-
-FORMAT = "cheriscope run folder"
-FORMAT_VERSION = 1
-MANIFEST = "manifest.json"
-RAW = "raw"
-PROFILE, BENCH, SWEEP = "profile", "bench", "sweep"
+from cheriscope.model.manifest import Manifest, PlanT
+from cheriscope.runs.layout import MANIFEST
+from cheriscope.runs.manifest import parse_header, parse_manifest, update_manifest
 
 _DRAFT = ".cheriscope-draft"
 _INCOMING = ".cheriscope-incoming"
 
 
-@dataclass(frozen=True)
-class Manifest:
-    kind: str
-    """Such as PROFILE, BENCH or SWEEP."""
-    target: str
-    label: str
-    """Where the figures come from: "host model", or "measured on" a board."""
-    machine: dict[str, Any] = field(default_factory=dict)
-    versions: dict[str, Any] = field(default_factory=dict)
-    details: dict[str, Any] = field(default_factory=dict)
-    """The kind's own record: workloads, builds with their flags, and settings."""
-    created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
-    cheriscope: str = __version__
-    files: list[str] = field(default_factory=list)
-    """The folder's entries that belong to this run, and so go when it is replaced."""
-
-    @property
-    def machine_warnings(self) -> list[str]:
-        """What about the machine puts every figure in doubt, such as a debug kernel."""
-        listed = self.machine.get("warnings")
-        return list(map(str, listed)) if isinstance(listed, list) else []
+def kind_of(folder: Path) -> str:
+    return parse_header(_settled(folder)).kind
 
 
-def write_manifest(folder: Path, manifest: Manifest) -> None:
-    document = {"format": FORMAT, "format_version": FORMAT_VERSION, **asdict(manifest)}
-    write_atomically(folder / MANIFEST, json.dumps(document, indent=2) + "\n")
+def read_manifest(folder: Path, plan: type[PlanT]) -> Manifest[PlanT]:
+    """The manifest of a run folder, which must hold this kind of plan."""
+    return parse_manifest(_settled(folder), plan)
 
 
-def read_manifest(folder: Path, kind: str | None = None) -> Manifest:
-    """The manifest of a run folder, which must be of `kind` if that is given."""
-    if (folder / _INCOMING).is_dir():
-        with locked(folder):
-            pass  # Taking the lock finishes the interrupted replacement.
-    manifest = _parse_manifest(folder)
-    if kind not in (None, manifest.kind):
-        raise InputError(f"{folder}: holds a {manifest.kind} run, not a {kind} run")
-    return manifest
+def store_derived(folder: Path, files: Mapping[str, str | bytes]) -> None:
+    """Write a report's files into a locked run folder, in place of the last report's."""
+    owned = parse_header(folder).files
+    kept = [name for name in owned if (folder / name).is_dir()]
+    for path in list(folder.iterdir()):
+        if path.name in owned and path.name not in (*files, *kept, MANIFEST):
+            path.unlink()
+    if (names := sorted({*kept, *files})) != owned:
+        update_manifest(folder, files=names)
+    for name, content in files.items():
+        write_atomically(folder / name, content)
 
 
 @contextmanager
@@ -91,8 +66,8 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 @contextmanager
-def claimed(folder: Path, kind: str) -> Iterator[Manifest | None]:
-    """Create and lock `folder` for writing in place. Yields the manifest of its run, if any.
+def claimed(folder: Path, kind: str) -> Iterator[bool]:
+    """Create and lock `folder` for writing in place. Yields whether it holds a run already.
 
     Refuses a folder that holds anything but a run of this kind.
     """
@@ -108,7 +83,7 @@ def claimed(folder: Path, kind: str) -> Iterator[Manifest | None]:
             _remove(folder / _DRAFT)
             if not (folder / MANIFEST).exists() and any(folder.iterdir()):
                 raise InputError(f"{folder}: is not empty and not a run folder; choose another")
-            yield read_manifest(folder, kind) if (folder / MANIFEST).exists() else None
+            yield (folder / MANIFEST).exists() and bool(parse_header(folder, kind))
         finally:
             if is_new:
                 with suppress(OSError):
@@ -127,7 +102,7 @@ def replacing(folder: Path, kind: str) -> Iterator[Path]:
         try:
             yield draft
             names = sorted(path.name for path in draft.iterdir() if path.name != MANIFEST)
-            write_manifest(draft, replace(_parse_manifest(draft), files=names))
+            update_manifest(draft, files=names)
             with _uninterrupted():
                 draft.rename(folder / _INCOMING)
                 _finish_replacing(folder)
@@ -135,12 +110,19 @@ def replacing(folder: Path, kind: str) -> Iterator[Path]:
             _remove(draft)
 
 
+def _settled(folder: Path) -> Path:
+    if (folder / _INCOMING).is_dir():
+        with locked(folder):
+            pass  # Taking the lock finishes the interrupted replacement.
+    return folder
+
+
 def _finish_replacing(folder: Path) -> None:
     """Move an incoming run into place. Safe to repeat after stopping at any point."""
     incoming = folder / _INCOMING
     if (incoming / MANIFEST).exists():
-        names = _parse_manifest(incoming).files
-        earlier = _parse_manifest(folder).files if (folder / MANIFEST).exists() else []
+        names = parse_header(incoming).files
+        earlier = parse_header(folder).files if (folder / MANIFEST).exists() else []
         for path in list(folder.iterdir()):
             if path.name in earlier and path.name not in (*names, MANIFEST, _INCOMING):
                 _remove(path)
@@ -166,27 +148,3 @@ def _remove(path: Path) -> None:
         shutil.rmtree(path)
     elif os.path.lexists(path):
         path.unlink()
-
-
-def _parse_manifest(folder: Path) -> Manifest:
-    path = folder / MANIFEST
-    try:
-        document = json.loads(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"{folder}: not a run folder: {MANIFEST}: {error.strerror}") from error
-    except json.JSONDecodeError as error:
-        raise InputError(f"{path}:{error.lineno}: not JSON: {error.msg}") from error
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: not JSON") from error
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
-        raise InputError(f"{path}: not the manifest of a cheriscope run folder")
-    if document.get("format_version") != FORMAT_VERSION:
-        raise InputError(
-            f"{path}: has format version {document.get('format_version')!r}, and this cheriscope"
-            f" reads version {FORMAT_VERSION}; upgrade it"
-        )
-    for entry in fields(Manifest):
-        expected: Any = get_origin(entry.type) or entry.type
-        if not isinstance(document.get(entry.name), expected):
-            raise InputError(f"{path}: {entry.name!r} is missing or not a {expected.__name__}")
-    return Manifest(**{entry.name: document[entry.name] for entry in fields(Manifest)})

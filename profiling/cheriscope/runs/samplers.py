@@ -21,16 +21,16 @@ class Sampler:
 
 SAMPLERS = {
     "callgrind": Sampler(
-        "cheriscope.targets.callgrind",
+        "cheriscope.runs.callgrind",
         "Counts are exact, in x86-64 instructions, with caches of Morello's geometry simulated.",
         exact=True,
     ),
     "perf": Sampler(
-        "cheriscope.targets.perf",
+        "cheriscope.runs.perf",
         "These are samples of one native run, so they vary; `cheriscope bench` gives intervals.",
     ),
     "pmcstat": Sampler(
-        "cheriscope.targets.board.pmcstat",
+        "cheriscope.runs.pmcstat",
         "These are samples and counts of single runs, in user and kernel mode together, so they"
         " vary; `cheriscope bench` gives intervals.",
     ),
@@ -44,7 +44,7 @@ def find_sampler(name: str) -> Sampler:
 
 
 def read_recording(sampler: str, folder: Path, *, addresses: bool = False) -> Recording:
-    """What `Target.record` left in `folder`. `addresses` fills Profile.addresses."""
+    """Read what `Target.record` left in `folder`. `addresses` fills Profile.addresses."""
     module = importlib.import_module(find_sampler(sampler).module)
     recording: Recording = module.read(folder, addresses)
     return recording

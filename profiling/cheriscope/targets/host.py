@@ -5,30 +5,24 @@ import platform
 import re
 import shutil
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cheriscope.building.compilers import host_compiler
+from cheriscope.building.program import Build, Job, Program
 from cheriscope.errors import InputError, RunError, unknown_name
+from cheriscope.model.configuration import Configuration
 from cheriscope.model.events import MODEL_PREFIX
-from cheriscope.model.measurement import Measurement
-from cheriscope.model.modes import Mode, Stage
-from cheriscope.model.profile import HOST_MODEL
+from cheriscope.model.measurement import Measurement, Sampling
+from cheriscope.model.modes import Mode
+from cheriscope.model.platform import HOST_PLATFORM, Platform
 from cheriscope.model.workload import Outcome
-from cheriscope.programs.micropython.interpreter import Build, build_interpreter
 from cheriscope.system import packages
 from cheriscope.targets import HOST, callgrind, perf
-from cheriscope.targets.interface import (
-    ALL_EVENTS,
-    Check,
-    Job,
-    Result,
-    Sampling,
-    Target,
-    checked_outcome,
-)
+from cheriscope.targets.interface import ALL_EVENTS, Check, Result, Target, checked_outcome
 from cheriscope.targets.launch import ENVIRONMENT, launching, pinned
 from cheriscope.targets.processes import Processes
 
@@ -54,14 +48,14 @@ _KIB = 1024
 class Host(Target):
     name = HOST
     samplers = tuple(_RECORDERS)
-    exact = True
+    architecture = HOST_PLATFORM.architecture
 
     def __init__(self) -> None:
         self._processes = Processes()
 
     @property
-    def label(self) -> str:
-        return HOST_MODEL
+    def platform(self) -> Platform:
+        return HOST_PLATFORM
 
     def check_mode(self, mode: Mode) -> None:
         if mode.refused_on_host:
@@ -73,8 +67,8 @@ class Host(Target):
             )
 
     def prepare(self, sampling: Sampling | None = None) -> None:
-        if _platform() != _SUPPORTED:
-            raise InputError(f"the host model needs x86-64 Linux, and this is {_platform()}")
+        if _system() != _SUPPORTED:
+            raise InputError(f"the host model needs x86-64 Linux, and this is {_system()}")
         if sampling and sampling.sampler not in _RECORDERS:
             raise unknown_name("sampler", sampling.sampler, _RECORDERS)
         extra = ["perf"] if sampling and sampling.sampler == "perf" else []
@@ -83,7 +77,7 @@ class Host(Target):
             _RECORDERS[sampling.sampler].check(sampling)
 
     def checks(self) -> list[Check]:
-        found = _platform() if _platform() == _SUPPORTED else None
+        found = _system() if _system() == _SUPPORTED else None
         checks = [Check("x86-64 Linux", found, "use --target with a board")]
         for package in packages.survey(*_PACKAGE_GROUPS):
             subject = f"{package.name} (for {_PACKAGE_GROUPS[package.group]})"
@@ -101,7 +95,7 @@ class Host(Target):
     def machine(self) -> dict[str, Any]:
         model = re.search(r"^model name\s*: (.*)", _read("/proc/cpuinfo") or "", re.MULTILINE)
         return {
-            "system": f"{_platform()} {platform.release()}",
+            "system": f"{_system()} {platform.release()}",
             "processor": model and model[1],
             "cores": len(os.sched_getaffinity(0)),
             "memory_bytes": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
@@ -118,8 +112,8 @@ class Host(Target):
             "callgrind_flags": " ".join(callgrind.FLAGS),
         }
 
-    def build(self, mode: Mode, stage: Stage, defines: Mapping[str, Any] | None = None) -> Build:
-        return build_interpreter(mode, stage, defines=dict(defines or {}))
+    def build(self, program: Program, configuration: Configuration) -> Build:
+        return program.build(configuration, host_compiler(configuration.mode))
 
     def run(self, job: Job, folder: Path) -> Result:
         cores = nullcontext() if job.workload.every_core else pinned(job.core)
@@ -158,7 +152,7 @@ class Host(Target):
         self._processes.close()
 
 
-def _platform() -> str:
+def _system() -> str:
     return f"{platform.system()} {platform.machine()}"
 
 

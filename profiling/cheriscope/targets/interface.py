@@ -1,64 +1,27 @@
-"""What every target offers. Workflows know no more of a target than this."""
+"""What every target offers. `measuring` knows no more of a target than this."""
 
-import json
 import os
 import shutil
-import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
+from cheriscope.building.program import Build, Job, Program
+from cheriscope.diagnosis.pauses import without_report
 from cheriscope.errors import RunError
+from cheriscope.model.configuration import Configuration
 from cheriscope.model.events import EVENTS
-from cheriscope.model.measurement import Measurement
-from cheriscope.model.modes import Mode, Stage
-from cheriscope.model.workload import Outcome, Workload, WrongAnswer
-from cheriscope.programs.micropython.interpreter import Build
+from cheriscope.model.measurement import Measurement, Sampling
+from cheriscope.model.modes import Mode
+from cheriscope.model.platform import Platform
+from cheriscope.model.workload import Outcome, WrongAnswer
+from cheriscope.runs.layout import FAILURE_LOG, STDERR, STDOUT
 
-STDOUT, STDERR = "stdout", "stderr"
-FAILURE_LOG = "failure.log"
 ALL_EVENTS = tuple(EVENTS)
 
-_PRINT_TUNABLES = b"import _profiling, json\nprint(json.dumps(_profiling.tunables()))\n"
-TUNABLES_PROBE = Workload("tunables", "main.py", {"main.py": _PRINT_TUNABLES})
-
-
-@dataclass(frozen=True)
-class Job:
-    """One fresh interpreter process."""
-
-    build: Build
-    workload: Workload
-    heap_bytes: int | None = None
-    """None leaves the build's default."""
-    timeout: float | None = None
-    """In seconds."""
-    core: int | None = None
-    """Where a native run is pinned. None leaves the choice to the target."""
-    options: tuple[str, ...] = ()
-    """For the interpreter itself."""
-    environment: Mapping[str, str] = field(default_factory=dict)
-    """Added to the target's small fixed environment. The caller's own is not passed on."""
-
-    def arguments(self, script: str | None = None) -> list[str]:
-        """The interpreter's command line, without its own name. `script` is another path to it."""
-        heap = ("-X", f"heapsize={self.heap_bytes}") if self.heap_bytes else ()
-        return [*heap, *self.options, script or self.workload.script, *self.workload.arguments]
-
-    def __str__(self) -> str:
-        return f"{self.workload.name} in {self.build.mode.name} at {self.build.stage.name}"
-
-
-@dataclass(frozen=True)
-class Sampling:
-    sampler: str
-    event: str | None = None
-    period: int | None = None
-    """Events between samples. None, here and for the event, leaves the sampler's default."""
-    depth: int | None = None
-    """The most callers to keep for a stack."""
+_QUOTED_BYTES = 160
 
 
 @dataclass(frozen=True)
@@ -113,16 +76,24 @@ def failure(job: Job, folder: Path, cause: str, kind: type[JobFailed] = JobFaile
     return kind(f"{job}: {cause}", log)
 
 
+def last_line(path: Path) -> str:
+    """A colon and the last line of a file, to end an error's message with. Empty if it has none."""
+    line = without_report(path.read_bytes() if path.is_file() else b"").strip().rpartition(b"\n")[2]
+    return f": {line[:_QUOTED_BYTES].decode(errors='replace')}" if line else ""
+
+
 def checked_outcome(job: Job, folder: Path) -> Outcome:
     """The answer of a job that exited with status 0."""
     try:
-        return job.workload.outcome((folder / STDOUT).read_bytes())
+        return job.build.program.outcome(job.workload, folder / STDOUT)
     except WrongAnswer as wrong:
         raise failure(job, folder, str(wrong)) from wrong
 
 
 class Target(ABC):
-    """`run`, `count` and `record` each create `folder` and leave their raw files there, with the
+    """A machine that builds programs and runs jobs.
+
+    `run`, `count` and `record` each create `folder` and leave their raw files there, with the
     workload's output in STDOUT and STDERR. They check its answer, and raise JobFailed for a fault
     of the workload's. Any other RunError is the target's own, such as a lost connection.
     """
@@ -131,13 +102,13 @@ class Target(ABC):
     """As given to `--target`."""
     samplers: tuple[str, ...]
     """The default first."""
-    exact: bool
-    """Whether `count` repeats exactly. Then once is enough, and threads may call it together."""
+    architecture: str
+    """As in its platform, but known without asking the machine."""
 
     @property
     @abstractmethod
-    def label(self) -> str:
-        """Where the figures come from. It travels with every one of them."""
+    def platform(self) -> Platform:
+        """What its figures may claim."""
 
     @abstractmethod
     def check_mode(self, mode: Mode) -> None:
@@ -160,8 +131,8 @@ class Target(ABC):
         """The measuring tools' versions, for the manifest."""
 
     @abstractmethod
-    def build(self, mode: Mode, stage: Stage, defines: Mapping[str, Any] | None = None) -> Build:
-        """An interpreter for this target, with `defines` as extra macros."""
+    def build(self, program: Program, configuration: Configuration) -> Build:
+        """Build the program with this target's compiler."""
 
     @abstractmethod
     def run(self, job: Job, folder: Path) -> Result:
@@ -181,16 +152,6 @@ class Target(ABC):
     @abstractmethod
     def close(self) -> None:
         """End whatever is still running, in any thread."""
-
-    def tunables(self, build: Build, heap_bytes: int | None = None) -> dict[str, int]:
-        """The build's settings by macro name, and "heap_bytes", as the interpreter reports them."""
-        with tempfile.TemporaryDirectory(prefix="cheriscope-") as scratch:
-            try:
-                self.run(Job(build, TUNABLES_PROBE, heap_bytes), Path(scratch))
-            except JobFailed as failed:
-                raise RunError(f"the interpreter does not start: {failed.reason}") from failed
-            settings: dict[str, int] = json.loads(Path(scratch, STDOUT).read_bytes())
-        return dict(sorted(settings.items()))
 
     def __enter__(self) -> Self:
         return self

@@ -1,6 +1,6 @@
-"""Starts the interpreter on the host in surroundings that are the same for every run.
+"""Starts a job on the host in surroundings that are the same for every run.
 
-The environment, the working folder's name and the interpreter's path all move the counts: setting
+The environment, the working folder's name and the executable's path all move the counts: setting
 MICROPYPATH alone changed pystone's instructions by 2.5%.
 """
 
@@ -12,9 +12,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from cheriscope.diagnosis.pauses import without_report
+from cheriscope.building.program import Job
 from cheriscope.errors import InputError, RunError
-from cheriscope.targets.interface import STDERR, Job, JobTimedOut, failure
+from cheriscope.files import write_tree
+from cheriscope.runs.layout import STDERR
+from cheriscope.targets.interface import JobTimedOut, failure, last_line
 from cheriscope.targets.processes import Ending, Limit, Processes, describe_status
 
 _NEVER = "0x7fffffffffff"
@@ -27,7 +29,6 @@ ENVIRONMENT = {
         f"glibc.cpu.x86_rep_stosb_threshold={_NEVER}:glibc.cpu.x86_rep_movsb_threshold={_NEVER}"
     ),
 }
-_QUOTED_BYTES = 160
 
 
 def find_tool(name: str) -> str:
@@ -47,12 +48,12 @@ class Launch:
 
     def start(self, tool: Sequence[str], limit: Limit | None = None) -> Ending:
         """Run the job under `tool`, a command prefix."""
-        origin = self.job.workload.origin
-        script = str(origin) if origin else None
+        in_place = self.job.arguments_in_place
+        executable = self.scratch / self.job.build.program.name
         return self.processes.run(
-            [*tool, str(self.scratch / "micropython"), *self.job.arguments(script)],
+            [*tool, str(executable), *(in_place or self.job.arguments)],
             self.folder,
-            cwd=None if origin else self.scratch / "work",
+            cwd=None if in_place else self.scratch / "work",
             environment={**ENVIRONMENT, **self.job.environment},
             timeout=self.job.timeout,
             limit=limit,
@@ -63,12 +64,8 @@ class Launch:
             cause = f"timed out after {self.job.timeout:g} s"
             raise failure(self.job, self.folder, cause, JobTimedOut)
         if ending.status != 0:
-            raise failure(self.job, self.folder, describe_status(ending.status) + self._complaint())
-
-    def _complaint(self) -> str:
-        stderr = without_report((self.folder / STDERR).read_bytes())
-        last_line = stderr.strip().rpartition(b"\n")[2]
-        return f": {last_line[:_QUOTED_BYTES].decode(errors='replace')}" if last_line else ""
+            cause = describe_status(ending.status) + last_line(self.folder / STDERR)
+            raise failure(self.job, self.folder, cause)
 
 
 @contextmanager
@@ -76,8 +73,8 @@ def launching(processes: Processes, job: Job, folder: Path) -> Iterator[Launch]:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix="cheriscope-") as name:
         scratch = Path(name)
-        (scratch / "micropython").symlink_to(job.build.path)
-        job.workload.write_to(scratch / "work")
+        (scratch / job.build.program.name).symlink_to(job.build.path)
+        write_tree(scratch / "work", job.workload.files)
         yield Launch(processes, job, folder.absolute(), scratch)
 
 

@@ -3,18 +3,13 @@
 import functools
 import subprocess
 import tempfile
-from pathlib import Path
 
 from cheriscope.errors import InputError, RunError
-from cheriscope.formats import ReadOptions, read_profile
-from cheriscope.model.measurement import Measurement, Recording
-from cheriscope.model.profile import HOST_MODEL
-from cheriscope.model.profile_run import INTERPRETER
+from cheriscope.model.measurement import Sampling
+from cheriscope.runs.layout import STDERR, STDOUT
+from cheriscope.runs.perf import RECORDING
 from cheriscope.runs.samplers import compress
-from cheriscope.targets.interface import STDERR, STDOUT, Sampling
 from cheriscope.targets.launch import Launch, find_tool, pinned
-
-RECORDING = "perf-script.txt.gz"
 
 # In order of preference. User mode only, which needs no privilege at perf_event_paranoid 2.
 _DEFAULT_EVENTS = ("instructions:u", "cpu-clock:u")
@@ -74,11 +69,3 @@ def record(launch: Launch, sampling: Sampling) -> None:
     if not (launch.scratch / STDOUT).stat().st_size:
         raise RunError(f"{launch.job}: ended before its first sample; lower --period")
     compress(launch.scratch / STDOUT, launch.folder / RECORDING)
-
-
-def read(folder: Path, addresses: bool) -> Recording:
-    executable = folder / INTERPRETER if (folder / INTERPRETER).is_file() else None
-    options = ReadOptions(process_frames=False, addresses=addresses, executable=executable)
-    profile = read_profile(folder / RECORDING, options)
-    profile.label = HOST_MODEL
-    return Recording(profile, Measurement())

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cheriscope.errors import RunError
-from cheriscope.targets.interface import STDERR, STDOUT
+from cheriscope.runs.layout import STDERR, STDOUT
 
 _POLL_SECONDS = 0.1
 # Reads lists of our live process groups. If we are killed outright, its input ends, and so do they.
@@ -33,7 +33,7 @@ class Ending:
 
 
 class Processes:
-    """Safe to use from several threads."""
+    """Starts child processes, and ends them when closed. Several threads may use it."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()

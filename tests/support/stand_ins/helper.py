@@ -15,12 +15,15 @@ TRAMPOLINE = LIBRARY_BASE + 0x900120
 
 
 def host_interpreter(_shared, flags, link):
+    from cheriscope.building.compilers import host_compiler
+    from cheriscope.model.configuration import Configuration
     from cheriscope.model.modes import BASELINE_MODE, DEFAULT_STAGE
-    from cheriscope.programs.micropython.interpreter import build_interpreter
+    from cheriscope.programs.micropython.program import MicroPython
 
     defines = dict(flag.split("=") for flag in flags.split("-D") if flag)
+    wanted = Configuration(BASELINE_MODE, DEFAULT_STAGE, defines=defines)
     with suppress(FileExistsError):
-        Path(link).symlink_to(build_interpreter(BASELINE_MODE, DEFAULT_STAGE, defines=defines).path)
+        Path(link).symlink_to(MicroPython().build(wanted, host_compiler(BASELINE_MODE)).path)
 
 
 def _layout(path, base):

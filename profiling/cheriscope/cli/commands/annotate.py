@@ -53,8 +53,8 @@ def run(args: argparse.Namespace) -> int:
     subject = _subject(args)
     listing, shown = annotate(subject, args.function, whole=args.all)
     if args.output:
-        files = charts.draw(listing.histogram())
-        write_atomically(args.output, files[args.output.suffix.lower().removeprefix(".")])
+        suffix = args.output.suffix.lower().removeprefix(".")
+        write_atomically(args.output, charts.draw(listing.histogram(), [suffix])[suffix])
     if args.json:
         record = {"mode": subject.mode, **listing.summary(), "instructions": listing.records(shown)}
         print(json.dumps(record, indent=2))

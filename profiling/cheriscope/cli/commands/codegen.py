@@ -14,7 +14,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cheriscope.cli import drawing, reading
+from cheriscope.cli import drawing, reading, values
 from cheriscope.errors import InputError, unknown_name
 from cheriscope.messages import note
 from cheriscope.render import tables
@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flag(
         "--top",
         metavar="N",
-        type=drawing.whole_number(0, 10**9),
+        type=values.number_from(0, 10**9),
         help=f"the rows of each ranking, or 0 for all (default: {_TABLE_ROWS}; all in JSON)",
     )
     flag("--json", action="store_true", help="print JSON")

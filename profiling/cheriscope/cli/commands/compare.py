@@ -8,9 +8,8 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cheriscope.cli import results
+from cheriscope.cli import showing, values
 from cheriscope.errors import InputError
-from cheriscope.messages import note
 
 if TYPE_CHECKING:
     from cheriscope.model.samples import Samples
@@ -23,9 +22,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("baseline", metavar="A", help="the baseline: a run folder, a CSV file, or - for stdin")
     add("candidate", metavar="B", help="another of the same kind")
     add("--mean", choices=("geometric", "arithmetic"), default="geometric", help="of each side")
-    add("--seed", type=results.whole_number, default=0, metavar="N", help="for the bootstrap")
+    add("--seed", type=values.whole_number, default=0, metavar="N", help="for the bootstrap")
     add("--out", type=Path, metavar="DIR", help="also write tables, charts and index.html here")
-    results.add_format_arguments(parser)
+    showing.add_form_arguments(parser)
     add = parser.add_argument_group("for run folders").add_argument
     add(
         "--configurations",
@@ -42,22 +41,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from cheriscope.analysis.comparison import compare
-    from cheriscope.reports.comparison import PAGE, Report
-    from cheriscope.runs.folder import MANIFEST
+    from cheriscope.files import write_atomically
+    from cheriscope.reports.comparison import comparison_report
+    from cheriscope.runs.layout import MANIFEST
 
     if args.out and (args.out / MANIFEST).exists():
         raise InputError(f"{args.out}: is a run folder, with a report of its own; choose another")
     arithmetic = args.mean == "arithmetic"
     comparisons = [compare(*pair, arithmetic=arithmetic, seed=args.seed) for pair in _read(args)]
-    report = Report("Comparison", comparisons)
+    report = comparison_report("Comparison", comparisons)
     if args.out:
         try:
             args.out.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise InputError(f"{args.out}: cannot create: {error.strerror}") from error
-        report.write(args.out)
-        note(f"The whole report: {args.out / PAGE}")
-    results.show(report, args.form)
+        for name, content in report.files().items():
+            write_atomically(args.out / name, content)
+    showing.show(report, args.form, args.out)
     return 0
 
 

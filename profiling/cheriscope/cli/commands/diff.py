@@ -12,9 +12,9 @@ import os
 import sys
 from pathlib import Path
 
-from cheriscope.analysis.diff import Comparison
+from cheriscope.analysis.diff import ProfileDiff
 from cheriscope.analysis.diff_gate import apply_gate
-from cheriscope.cli import drawing, reading
+from cheriscope.cli import drawing, reading, showing, values
 from cheriscope.errors import InputError
 from cheriscope.formats.folded import format_two_column
 from cheriscope.messages import note
@@ -33,21 +33,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flag("after", metavar="AFTER", nargs="?", help="the same; leave out for a two-column file")
     flag("-o", "--output", metavar="OUT", help="also draw the graph, as .svg or .html")
     flag("--two-column", metavar="OUT", help="also write FlameGraph's two-column format")
-    forms = parser.add_mutually_exclusive_group()
-    for form, name in (("markdown", "Markdown"), ("json", "JSON"), ("csv", "CSV")):
-        forms.add_argument(
-            f"--{form}", dest="form", action="store_const", const=form, help=f"print {name}"
-        )
+    showing.add_form_arguments(parser)
     flag(
         "--top",
         metavar="N",
-        type=drawing.whole_number(0, 10**9),
+        type=values.number_from(0, 10**9),
         help=f"the rows to print, or 0 for all (default: {_TABLE_ROWS}; all in JSON and CSV)",
     )
     flag(
         "--fail-above",
         metavar="PERCENT",
-        type=drawing.percentage,
+        type=values.percentage,
         help="exit 1 if the total rose by more than this, beyond noise; with --normalise, if any "
         "function's self cost rose by more than this much of the total",
     )
@@ -61,7 +57,7 @@ def run(args: argparse.Namespace) -> int:
     piped = [args.output, args.two_column].count(drawing.STANDARD_STREAM)
     if files.count(drawing.STANDARD_STREAM) > 1:
         raise InputError("only one of BEFORE and AFTER can be standard input")
-    if piped + bool(args.form) > 1:
+    if piped + (args.form != "terminal") > 1:
         raise InputError("only one result can go to standard output; give the others file names")
     gc.disable()  # As in `flame`.
     drawing.check_outputs([args.output, args.two_column], files)
@@ -92,7 +88,7 @@ def _one_profile(file: str, args: argparse.Namespace) -> Profile:
     return profile
 
 
-def _report(comparison: Comparison, args: argparse.Namespace, *, quiet: bool) -> int:
+def _report(comparison: ProfileDiff, args: argparse.Namespace, *, quiet: bool) -> int:
     gate = None if args.fail_above is None else apply_gate(comparison, args.fail_above)
     if args.form == "json":
         print(json.dumps(comparison_record(comparison, args.by, args.top or None, gate), indent=2))
@@ -101,7 +97,7 @@ def _report(comparison: Comparison, args: argparse.Namespace, *, quiet: bool) ->
     elif not quiet:
         top = _TABLE_ROWS if args.top is None else args.top or None
         table = comparison_table(comparison, args.by, top, gate)
-        sys.stdout.write(_TEXT_FORMS[args.form or "terminal"](table))
+        sys.stdout.write(_TEXT_FORMS[args.form](table))
     if gate is None or gate.passed:
         return 0
     sys.stdout.flush()

@@ -9,9 +9,10 @@ import json
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from cheriscope.codegen import PATCH_CODEGEN
+from cheriscope.cli import measuring_flags as flags
 from cheriscope.errors import InputError
-from cheriscope.model.modes import DEFAULT_STAGE, find_mode, find_stage
+from cheriscope.model.configuration import PATCH_CODEGEN
+from cheriscope.model.modes import DEFAULT_STAGE
 from cheriscope.render.tables import Column, Table, Value, to_terminal
 from cheriscope.targets import HOST, open_target
 
@@ -59,20 +60,15 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _test(target: "Target", args: argparse.Namespace) -> dict[str, "Verdicts"]:
-    from cheriscope.measuring import board_tests, codegen_builds
+    from cheriscope.measuring import board_tests, jobs
     from cheriscope.targets.board.target import Board
 
     assert isinstance(target, Board)
-    modes = [find_mode(name) for name in args.modes.replace(",", " ").split() or [""]]
-    stage, names = find_stage(args.stage), board_tests.select(args.tests)
-    if args.patch_codegen:
-        codegen_builds.check_patching(args.target, (mode.name for mode in modes))
-    for mode in modes:
-        target.check_mode(mode)
+    modes, names = flags.names("--modes", args.modes), board_tests.select(args.tests)
+    configurations = [flags.configuration(args, mode, args.stage) for mode in modes]
+    jobs.check_measurable(target, configurations)
     target.prepare()
-    builds = [target.build(mode, stage) for mode in modes]
-    if args.patch_codegen:
-        builds = list(map(codegen_builds.patched_build, builds))
+    builds = [jobs.build_for(target, each) for each in configurations]
     return {build.mode.name: board_tests.run_tests(target, build, names) for build in builds}
 
 

@@ -4,32 +4,25 @@ This needs no compiler, no build and no board, so the folder may have come from 
 """
 
 import argparse
-import importlib
 from pathlib import Path
 
-from cheriscope.errors import unknown_name
-from cheriscope.model.study import REPRODUCE
-from cheriscope.runs.folder import BENCH, PROFILE, SWEEP, read_manifest
-from cheriscope.targets import BUNDLE
-
-REPORTERS = {
-    PROFILE: "cheriscope.cli.commands.profile",
-    BENCH: "cheriscope.cli.commands.bench",
-    SWEEP: "cheriscope.cli.commands.sweep",
-    REPRODUCE: "cheriscope.cli.commands.reproduce",
-    BUNDLE: "cheriscope.cli.bundles",
-}
-"""By kind of run: a module that has `report(folder, as_json)`."""
+from cheriscope.cli import showing
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="RUN_DIR", help="what a run left")
-    parser.add_argument("--json", action="store_true", help="print the summary as JSON")
+    showing.add_form_arguments(parser, "json")
 
 
 def run(args: argparse.Namespace) -> int:
-    kind = read_manifest(args.folder).kind
-    if kind not in REPORTERS:
-        raise unknown_name(f"kind of run in {args.folder}:", kind, REPORTERS)
-    importlib.import_module(REPORTERS[kind]).report(args.folder, args.json)
+    from cheriscope.model.bundle import BundlePlan
+    from cheriscope.reports.stored import write_report
+    from cheriscope.runs.folder import kind_of
+
+    if kind_of(args.folder) == BundlePlan.KIND:
+        from cheriscope.measuring.bundle import PROFILE_FOLDER, unpack
+
+        showing.show(unpack(args.folder, write_report), args.form, args.folder / PROFILE_FOLDER)
+    else:
+        showing.show(write_report(args.folder), args.form, args.folder)
     return 0

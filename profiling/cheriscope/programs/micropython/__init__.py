@@ -1,1 +1,1 @@
-"""What can be measured: the catalogue, users' scripts, and the figures that others published."""
+"""MicroPython as a program to measure: its source, builds, workloads and instruments."""

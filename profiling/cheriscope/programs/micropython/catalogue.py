@@ -17,7 +17,7 @@ from cheriscope.resources import BENCHMARKS
 
 
 @dataclass(frozen=True)
-class Entry:
+class Benchmark:
     """One table of benchmarks/catalogue.toml, which describes the fields."""
 
     name: str
@@ -55,9 +55,9 @@ class Entry:
 
 
 @cache
-def catalogue() -> dict[str, Entry]:
+def catalogue() -> dict[str, Benchmark]:
     tables = tomllib.loads((BENCHMARKS / "catalogue.toml").read_text(encoding="utf-8"))
-    return {name: Entry(name, **fields) for name, fields in tables.items()}
+    return {name: Benchmark(name, **fields) for name, fields in tables.items()}
 
 
 def groups() -> dict[str, list[str]]:
@@ -103,14 +103,14 @@ def _members(name: str) -> list[str]:
     return [name]
 
 
-def _find_entry(name: str) -> Entry | None:
+def _find_entry(name: str) -> Benchmark | None:
     for entry in catalogue().values():
         if name == entry.name or f"{name}.py" == entry.upstream:
             return entry
     return None
 
 
-def _from_entry(entry: Entry, size: str) -> Workload:
+def _from_entry(entry: Benchmark, size: str) -> Workload:
     answers = json.loads((BENCHMARKS / "answers.json").read_text(encoding="utf-8"))
     return Workload(
         entry.name,

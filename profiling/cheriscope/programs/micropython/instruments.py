@@ -1,51 +1,57 @@
-"""Runs a job once more, in an instrumented interpreter that is never the one measured."""
+"""The two reports that the interpreter can make of itself: on allocations and on pauses."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from cheriscope.building.program import Instrument
 from cheriscope.diagnosis import COUNTERS_MACRO, PYTHON_FRAMES_MACRO
 from cheriscope.diagnosis.findings import BLOCK_SIZE
-from cheriscope.diagnosis.records import read_phases
-from cheriscope.errors import InputError
-from cheriscope.model.counters import Counters
+from cheriscope.diagnosis.pauses import read_collector
+from cheriscope.diagnosis.records import read_counters
+from cheriscope.model.configuration import Configuration
+from cheriscope.model.experiment import ALLOCATOR, TIMING, Record
 from cheriscope.model.measurement import KERNEL
-from cheriscope.model.modes import MODES
-from cheriscope.programs.micropython.interpreter import Build
-from cheriscope.targets.callgrind import phase_names
-from cheriscope.targets.interface import STDERR, Job, Target, failure
+from cheriscope.model.modes import MODES, Mode
+from cheriscope.model.workload import Workload
+from cheriscope.runs.layout import STDERR
 
 SAME_ALLOCATOR = {"c18n": "purecap", "benchmark": "purecap"}
-"""Modes that allocate exactly as another does, and so need no instrumented build of their own."""
+"""Modes that allocate exactly as another does, and so need no counting build of their own."""
+
+_SAMPLING_VARIABLES = (b"bm_latencies", b"bm_series")
 
 
-def instrumented(
-    target: Target, build: Build, defines: Mapping[str, object] | None = None
-) -> Build:
-    """The counting twin of `build`, which was made with `defines`."""
-    mode = MODES[SAME_ALLOCATOR.get(build.mode.name, build.mode.name)]
-    kept = {name: value for name, value in (defines or {}).items() if name != PYTHON_FRAMES_MACRO}
-    return target.build(mode, build.stage, {**kept, COUNTERS_MACRO: 1})
+def _counting_build(measured: Configuration) -> Configuration:
+    mode = MODES[SAME_ALLOCATOR.get(measured.mode.name, measured.mode.name)]
+    kept = {name: value for name, value in measured.defines.items() if name != PYTHON_FRAMES_MACRO}
+    return replace(measured, mode=mode, defines={**kept, COUNTERS_MACRO: 1}, patch_codegen=False)
 
 
-def read_counters(folder: Path, block_bytes: int, scope: str) -> Counters:
-    """What an instrumented run left in `folder`, for the kernel or for the whole process."""
-    phases = read_phases(folder / STDERR, block_bytes)
-    total = Counters(block_bytes)
-    for name, phase in zip(phase_names(len(phases)), phases, strict=True):
-        if scope != KERNEL or name == KERNEL:
-            total.add(phase)
-    return total
+def _with_counters(record: Record, folder: Path, tunables: Mapping[str, int]) -> Record:
+    """Only the counters are kept: counting distorts every time."""
+    counters = read_counters(folder / STDERR, tunables[BLOCK_SIZE], KERNEL)
+    return Record(record.task, record.status, allocator=counters.scalars())
 
 
-def count_allocations(
-    target: Target, job: Job, folder: Path, defines: Mapping[str, object] | None = None
-) -> dict[str, int]:
-    """The scalar counters of the job's kernel. Raises JobFailed as `Target.run` does."""
-    build = instrumented(target, job.build, defines)
-    block_bytes = target.tunables(build, job.heap_bytes)[BLOCK_SIZE]
-    target.run(replace(job, build=build), folder)
-    try:
-        return read_counters(folder, block_bytes, KERNEL).scalars()
-    except InputError as error:
-        raise failure(job, folder, "its allocator counters did not arrive whole") from error
+def _has_own_allocator(_workload: Workload, mode: Mode, modes: Sequence[Mode]) -> bool:
+    return all(each.name != SAME_ALLOCATOR.get(mode.name) for each in modes)
+
+
+def _with_pauses(record: Record, folder: Path, _tunables: Mapping[str, int]) -> Record:
+    return replace(record, collector=read_collector(folder / STDERR))
+
+
+def _has_distributions(workload: Workload, _mode: Mode, modes: Sequence[Mode]) -> bool:
+    """Whether there are pauses or latencies to show, which recording would distort."""
+    source = workload.files[workload.script] if workload.driven else b""
+    # The driver names each variable once, so a second mention is the workload's.
+    samples = any(source.count(variable) > 1 for variable in _SAMPLING_VARIABLES)
+    return samples or any(mode.revoke for mode in modes)
+
+
+COUNTERS = Instrument("counters", _with_counters, _has_own_allocator, variant=_counting_build)
+PAUSES = Instrument(
+    "timed", _with_pauses, _has_distributions, environment={"MICROPY_REPORT_PAUSES": "1"}
+)
+BY_KIND = {ALLOCATOR: COUNTERS, TIMING: PAUSES}

@@ -5,15 +5,15 @@ import shlex
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from cheriscope.building import shared_objects
 from cheriscope.building.cache import cache_key, cached, log_path
-from cheriscope.building.compilers import Compiler, host_compiler, native_compiler
+from cheriscope.building.compilers import Compiler, native_compiler
 from cheriscope.building.logged import job_count, run_logged
 from cheriscope.errors import InputError
 from cheriscope.messages import step
+from cheriscope.model.configuration import Configuration
 from cheriscope.model.modes import STAGES, Mode, Stage
 from cheriscope.programs.micropython.source import (
     VARIANT,
@@ -24,41 +24,22 @@ from cheriscope.programs.micropython.source import (
 
 # Raise this when a change to this file alters what is built.
 _RECIPE_VERSION = 2
-_PROGRAM = "micropython"
+EXECUTABLE = "micropython"
 _PORT = Path("src/ports/unix")
 _RELEASE_TIME = 1744675200  # The banner's date is the release's, so that builds repeat exactly.
 _DEFINE = re.compile(r"[A-Za-z_]\w*=[\w.+-]+", re.ASCII)
 
 
-@dataclass(frozen=True)
-class Build:
-    path: Path
-    key: str
-    mode: Mode
-    stage: Stage
-    compiler: str
-    flags: tuple[str, ...]
-
-    @property
-    def source_folder(self) -> Path:
-        """What the file names in the debug information are relative to."""
-        return self.path.parent / _PORT
-
-
 def build_interpreter(
-    mode: Mode,
-    stage: Stage,
-    *,
-    defines: Mapping[str, object] | None = None,
-    compiler: Compiler | None = None,
-) -> Build:
-    """The interpreter, from the cache if it is there. The host's compiler is the default."""
-    chosen = compiler or host_compiler(mode)
-    c_flags = stage_flags(mode, stage, defines or {})
+    configuration: Configuration, compiler: Compiler
+) -> tuple[Path, str, tuple[str, ...]]:
+    """Build the interpreter unless the cache has it. Returns its path, its key and its flags."""
+    mode, stage, defines = configuration.mode, configuration.stage, configuration.defines
+    c_flags = _stage_flags(mode, stage, defines)
     source = patched_source()
 
     def entry_name(link_flags: tuple[str, ...]) -> str:
-        parts = (source.name, chosen.identity, chosen.flags, chosen.make_variables, c_flags)
+        parts = (source.name, compiler.identity, compiler.flags, compiler.make_variables, c_flags)
         return f"micropython-{cache_key(_RECIPE_VERSION, parts, link_flags)}"
 
     def make(folder: Path, link_flags: tuple[str, ...]) -> None:
@@ -71,14 +52,15 @@ def build_interpreter(
             "MICROPY_MPYCROSS=./mpy-cross",
         ]
         _write_script(folder / _PORT / "mpy-cross", [str(cross)])
-        settings = (f"{name}={value}" for name, value in (defines or {}).items())
+        settings = (f"{name}={value}" for name, value in defines.items())
         what = f"MicroPython ({', '.join([mode.name, stage.name, *settings])})"
-        # A board's "objects" may be commands, in which the macros still stand.
         launcher = (
-            [] if compiler else shared_objects.launcher(source, chosen.identity, chosen.flags)
+            shared_objects.launcher(source, compiler.identity, compiler.flags)
+            if compiler.shares_objects
+            else []
         )
-        _make(what, entry_name(link_flags), folder / _PORT, chosen, variables, launcher)
-        (folder / _PORT / "build" / _PROGRAM).rename(folder / _PROGRAM)
+        _make(what, entry_name(link_flags), folder / _PORT, compiler, variables, launcher)
+        (folder / _PORT / "build" / EXECUTABLE).rename(folder / EXECUTABLE)
 
     def compile_and_link(folder: Path) -> None:
         shutil.copytree(source, folder / "src", ignore=shutil.ignore_patterns("tests"))
@@ -88,15 +70,15 @@ def build_interpreter(
         # Modes that differ only at link time share their object code, byte for byte.
         objects = cached(entry_name(()), compile_and_link)
         shutil.copytree(objects / "src", folder / "src", symlinks=True)
-        make(folder, chosen.link_flags)
+        make(folder, compiler.link_flags)
 
-    name = entry_name(chosen.link_flags)
-    folder = cached(name, link_again if chosen.link_flags else compile_and_link)
-    flags = (*chosen.flags, *c_flags, *chosen.link_flags)
-    return Build(folder / _PROGRAM, name.partition("-")[2], mode, stage, chosen.version, flags)
+    name = entry_name(compiler.link_flags)
+    folder = cached(name, link_again if compiler.link_flags else compile_and_link)
+    flags = (*compiler.flags, *c_flags, *compiler.link_flags)
+    return folder / EXECUTABLE, name.partition("-")[2], flags
 
 
-def stage_flags(mode: Mode, stage: Stage, defines: Mapping[str, object]) -> tuple[str, ...]:
+def _stage_flags(mode: Mode, stage: Stage, defines: Mapping[str, object]) -> tuple[str, ...]:
     """The -D flags that select a stage and a quarantine, and override tunables."""
     level = stage.level
     if mode.pointer_bytes == 8:

@@ -16,17 +16,17 @@ _SHORT_TIME = 10
 
 
 @dataclass(frozen=True)
-class Source:
+class Publication:
     short: str
     citation: str
     url: str
 
 
 @dataclass(frozen=True)
-class Figure:
+class PublishedRatio:
     """A ratio of purecap to hybrid."""
 
-    source: Source
+    source: Publication
     place: str
     stage: str
     benchmark: str
@@ -51,7 +51,7 @@ class Figure:
 class CompartmentFigure:
     """The times of a C program in plain aarch64, and in purecap with c18n."""
 
-    source: Source
+    source: Publication
     place: str
     benchmark: str
     metric: str
@@ -78,20 +78,20 @@ def _data() -> dict[str, Any]:
     return tomllib.loads((BENCHMARKS / "published.toml").read_text(encoding="utf-8"))
 
 
-def sources() -> dict[str, Source]:
-    return {key: Source(**fields) for key, fields in _data()["sources"].items()}
+def sources() -> dict[str, Publication]:
+    return {key: Publication(**fields) for key, fields in _data()["sources"].items()}
 
 
 @cache
-def figures() -> tuple[Figure, ...]:
+def figures() -> tuple[PublishedRatio, ...]:
     return tuple(
-        Figure(source=sources()[key], **row)
+        PublishedRatio(source=sources()[key], **row)
         for key, rows in _data()["figures"].items()
         for row in rows
     )
 
 
-def published_ratios(benchmark: str, stage: str) -> list[Figure]:
+def published_ratios(benchmark: str, stage: str) -> list[PublishedRatio]:
     """At most one figure a metric: the benchmark's own, or else the range that covers it."""
     entry = catalogue().get(benchmark)
     names = (_OTHERS, benchmark) if entry and entry.paper else (benchmark,)
@@ -104,7 +104,7 @@ def published_ratios(benchmark: str, stage: str) -> list[Figure]:
     return list(by_metric.values())
 
 
-def nearest_published_ratios(benchmark: str, stage: str) -> list[Figure]:
+def nearest_published_ratios(benchmark: str, stage: str) -> list[PublishedRatio]:
     """As `published_ratios`, with the paper's last build standing in for our later stages.
 
     Show each figure's own `stage` with it.

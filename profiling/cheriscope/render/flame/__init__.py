@@ -6,7 +6,7 @@ The text returned can be saved as a file, or pasted as it is into HTML beside an
 import html
 
 from cheriscope.analysis.call_tree import AFTER, BEFORE, CallTree, build_tree
-from cheriscope.analysis.diff import Comparison, unit_of
+from cheriscope.analysis.diff import ProfileDiff, unit_of
 from cheriscope.analysis.stack_rewrites import from_leaf, recursion_folder
 from cheriscope.analysis.stack_table import StackTable, tabulate
 from cheriscope.messages import printable
@@ -58,7 +58,7 @@ def draw_profile(
     )
 
 
-def draw_comparison(comparison: Comparison, options: FlameOptions = _DEFAULTS) -> str:
+def draw_comparison(comparison: ProfileDiff, options: FlameOptions = _DEFAULTS) -> str:
     drawn, carried, is_everything = _trees(comparison.table, options)
     column = layout.WIDTH_COLUMNS[options.widths]
     towers = [(drawn.root, column)]
@@ -121,7 +121,7 @@ def _boxes(towers: list[layout.Tower], options: FlameOptions) -> list[layout.Pla
     )
 
 
-def _largest_changes(comparison: Comparison) -> str | None:
+def _largest_changes(comparison: ProfileDiff) -> str | None:
     """A caption of the largest self changes, which may be within noise in each single frame."""
     changes = [
         f"{f.name[:_CAPTION_NAME_LENGTH]} {signed_text(f.own.difference)} ({ratio_text(f.own)})"

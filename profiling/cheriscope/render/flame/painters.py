@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any, Protocol
 
 from cheriscope.analysis.call_tree import AFTER, BEFORE, MOVED, TreeFrame
-from cheriscope.analysis.diff import Comparison
+from cheriscope.analysis.diff import ProfileDiff
 from cheriscope.analysis.stack_table import StackTable
 from cheriscope.render.costs import change_text, cost_text
 from cheriscope.render.flame.colours import CATEGORIES, NEUTRAL, POOL, STEPS, category_of, paint_of
@@ -58,7 +58,7 @@ class ProfilePainter:
 
 
 class DifferencePainter:
-    def __init__(self, comparison: Comparison, root: TreeFrame, options: FlameOptions) -> None:
+    def __init__(self, comparison: ProfileDiff, root: TreeFrame, options: FlameOptions) -> None:
         self._comparison, self._options = comparison, options
         # Seen from the leaves, a frame's "self" would be only the stacks that begin in it.
         self._by = "total" if options.leaves else options.by

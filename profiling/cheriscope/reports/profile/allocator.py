@@ -5,17 +5,15 @@ from typing import Any
 
 from cheriscope.analysis.statistics import Estimate
 from cheriscope.diagnosis.findings import BLOCK_SIZE, FRAME_LIMIT
+from cheriscope.diagnosis.records import read_counters
 from cheriscope.errors import InputError
 from cheriscope.model.counters import EXACT_SIZES, Calls, Counters, PythonFunction, Requests
 from cheriscope.model.profile_run import ModeRun, ProfileRun
-from cheriscope.programs.micropython.instruments import SAME_ALLOCATOR, read_counters
+from cheriscope.programs.micropython.instruments import COUNTERS, SAME_ALLOCATOR
 from cheriscope.render import charts
-from cheriscope.render.sections import Picture, Section
+from cheriscope.render.sections import Picture, Section, chart_picture
 from cheriscope.render.tables import Column, Table, Value
-from cheriscope.targets.interface import FAILURE_LOG
-
-COUNTERS = "counters"
-"""In a mode's raw folder: what its instrumented run left."""
+from cheriscope.runs.layout import FAILURE_LOG, STDERR
 
 _MOST_BLOCKS = 8
 _MOST_ROWS = 16
@@ -40,16 +38,16 @@ _METHOD = (
 
 
 def load_counters(run: ProfileRun) -> tuple[dict[str, Counters], list[str]]:
-    """By mode, for those that were counted; and a sentence for each whose counting failed."""
+    """The counters of each mode that has them, and a sentence for each whose counting failed."""
     found, faults = {}, []
     for mode in run.modes:
-        folder = mode.folder / COUNTERS
+        folder = mode.folder / COUNTERS.folder
         try:
             if (folder / FAILURE_LOG).exists():
                 raise InputError(f"the instrumented run failed; see {folder / FAILURE_LOG}")
             if folder.exists() and mode.tunables.get(BLOCK_SIZE, 0) > 0:
                 scope = mode.recording.measurement.scope
-                found[mode.name] = read_counters(folder, mode.tunables[BLOCK_SIZE], scope)
+                found[mode.name] = read_counters(folder / STDERR, mode.tunables[BLOCK_SIZE], scope)
         except InputError as error:
             reason = str(error).replace(f"{run.folder}/", "")
             faults.append(f"No allocator counters for {mode.name}: {reason}.")
@@ -127,10 +125,6 @@ def _every_counter(modes: list[ModeRun], counted: dict[str, Counters]) -> Table:
     return Table(columns, rows, "Every counter", [_METHOD])
 
 
-def _picture(file_name: str, chart: charts.Chart | charts.Shares) -> Picture:
-    return Picture(file_name, charts.embeddable(charts.draw(chart)["svg"]), chart.title)
-
-
 def _ratio_chart(counted: dict[str, Counters], caption: str) -> Picture | None:
     first, *others = counted
     base = counted[first].scalars()
@@ -148,7 +142,7 @@ def _ratio_chart(counted: dict[str, Counters], caption: str) -> Picture | None:
         return None
     title = f"The allocator's work, against {first}"
     chart = charts.Chart(title, caption, f"ratio to {first}", categories, bars)
-    return _picture("allocator-work.svg", chart)
+    return chart_picture("allocator-work", chart)
 
 
 def _block_names() -> list[str]:
@@ -166,7 +160,7 @@ def _block_chart(counted: dict[str, Counters], caption: str) -> Picture | None:
     chart = charts.Shares(
         "Requests by blocks", caption, "share of requests", _block_names(), shares
     )
-    return _picture("allocator-blocks.svg", chart) if shares else None
+    return chart_picture("allocator-blocks", chart) if shares else None
 
 
 def _by_blocks(counted: dict[str, Counters]) -> Table:

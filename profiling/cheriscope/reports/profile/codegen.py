@@ -3,21 +3,22 @@
 from dataclasses import replace
 from typing import Any
 
-from cheriscope.codegen import PATCH_CODEGEN
 from cheriscope.errors import InputError
-from cheriscope.model.profile_run import INTERPRETER, ModeRun, ProfileRun
+from cheriscope.model.configuration import PATCH_CODEGEN
+from cheriscope.model.platform import MORELLO
+from cheriscope.model.profile_run import ModeRun, ProfileRun
 from cheriscope.render.sections import Section
 from cheriscope.render.tables import Table
+from cheriscope.runs.layout import INTERPRETER
 from cheriscope.runs.samplers import read_recording
 from cheriscope.symbols.elf import HYBRID
-from cheriscope.targets import HOST
 
 _ROWS, _LISTINGS = 10, 3
 
 
 def code_generation(run: ProfileRun) -> Section | None:
     modes = [mode for mode in run.modes if mode.name != HYBRID]
-    if run.manifest.target == HOST or not modes:
+    if run.manifest.platform.architecture != MORELLO or not modes:
         return None
     blocks: list[str | Table] = []
     summary, data = [], {}
@@ -35,18 +36,18 @@ def code_generation(run: ProfileRun) -> Section | None:
 def _of_mode(
     run: ProfileRun, mode: ModeRun, *, in_detail: bool
 ) -> tuple[str, list[Table], dict[str, Any]]:
-    """Later purecap modes run much the same code as the first, so they get only their totals."""
+    """One mode's headline, tables and JSON. Modes share code, so only one is shown in detail."""
     from cheriscope.codegen import findings, loading, report, side_by_side
 
     program = loading.load_purecap(mode.folder / INTERPRETER)
     program.wording = lambda address: None  # A report must not depend on where it is drawn.
     profile = mode.recording.profile
     if not profile.addresses:
-        profile = read_recording(run.sampler, mode.folder, addresses=True).profile
+        profile = read_recording(run.plan.sampling.sampler, mode.folder, addresses=True).profile
     analysis = findings.analyse(program, profile if findings.costs_in(program, profile) else None)
     found = analysis.findings
     headline = report.headline(analysis, found)
-    is_patched = PATCH_CODEGEN in (run.manifest.details["modes"][mode.name].get("flags") or ())
+    is_patched = PATCH_CODEGEN in run.plan.modes[mode.name].flags
     if is_patched:
         headline = f"measured with {PATCH_CODEGEN}; this is what remained. {headline}"
     tables = [report.idiom_table(analysis, found)] if found else []

@@ -8,10 +8,11 @@ from cheriscope.model.crossings import TRAMPOLINE_PREFIX
 from cheriscope.model.events import event_summary
 from cheriscope.model.modes import MODES
 from cheriscope.model.profile import SEPARATOR
-from cheriscope.model.profile_run import INTERPRETER, ModeRun, ProfileRun
+from cheriscope.model.profile_run import ModeRun, ProfileRun
 from cheriscope.render.sections import Section
 from cheriscope.render.tables import Column, Table, Value, to_records
 from cheriscope.reports.crossings import KEY, TITLE, exact_section, statistics_section
+from cheriscope.runs.layout import INTERPRETER
 
 WITHOUT_CROSSINGS = "purecap"
 PRICED_EVENTS = ("INST_RETIRED", "CPU_CYCLES")

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from cheriscope.diagnosis.annotation import Loop
-from cheriscope.diagnosis.findings import ALLOCATOR, Finding, Side, diagnose
+from cheriscope.diagnosis.findings import ALLOCATOR, Finding, ModeEvidence, diagnose
 from cheriscope.model.counters import Counters
 from cheriscope.model.profile_run import ModeRun, ProfileRun
 from cheriscope.render.sections import Section
@@ -16,7 +16,7 @@ _NOTABLE_SHARE = 0.05
 
 
 def findings(run: ProfileRun) -> Section | None:
-    """For each mode that has counters of its own. Without counters nothing is claimed."""
+    """The causes of overhead in each mode that has allocator counters of its own."""
     counted, _ = load_counters(run)
     modes = [mode for mode in run.modes[1:] if mode.name in counted]
     if run.baseline.name not in counted or not modes:
@@ -46,8 +46,10 @@ def findings(run: ProfileRun) -> Section | None:
     return Section("findings", "Findings", paragraphs, paragraphs, data)
 
 
-def _side(mode: ModeRun, counted: dict[str, Counters]) -> Side:
-    return Side(mode.name, counted[mode.name], mode.tunables, partial(_allocator_loop, mode))
+def _side(mode: ModeRun, counted: dict[str, Counters]) -> ModeEvidence:
+    return ModeEvidence(
+        mode.name, counted[mode.name], mode.tunables, partial(_allocator_loop, mode)
+    )
 
 
 def _allocator_loop(mode: ModeRun) -> Loop | None:

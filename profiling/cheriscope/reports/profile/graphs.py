@@ -1,34 +1,36 @@
 """The flame graphs of a profile's report."""
 
-from cheriscope.analysis.diff import Comparison, compare_profiles
+from functools import partial
+
+from cheriscope.analysis.diff import ProfileDiff, compare_profiles
 from cheriscope.model.profile_run import ModeRun, ProfileRun
 from cheriscope.render.flame import FlameOptions, draw_comparison, draw_profile
-from cheriscope.render.sections import Picture, Section
+from cheriscope.render.sections import Picture, Section, graph_picture
 
 
-def against_baseline(run: ProfileRun, mode: ModeRun) -> Comparison:
+def against_baseline(run: ProfileRun, mode: ModeRun) -> ProfileDiff:
     profiles = (run.baseline.recording.profile, mode.recording.profile)
     return compare_profiles(*profiles, names=(run.baseline.name, mode.name))
 
 
 def differential_graphs(run: ProfileRun) -> Section | None:
-    pictures = []
-    for mode in run.modes[1:]:
+    def graph(mode: ModeRun) -> Picture:
         title = f"{mode.name} against {run.baseline.name}"
         options = FlameOptions(title, _subtitle(run, run.baseline, mode))
-        svg = draw_comparison(against_baseline(run, mode), options)
-        pictures.append(
-            Picture(f"diff-{mode.name}.svg", svg, "Red is overhead, and blue is saving")
-        )
+        draw = partial(draw_comparison, against_baseline(run, mode), options)
+        return graph_picture(f"diff-{mode.name}", "Red is overhead, and blue is saving", draw)
+
+    pictures = list(map(graph, run.modes[1:]))
     return Section("differential_graphs", "Differential graphs", pictures) if pictures else None
 
 
 def flame_graphs(run: ProfileRun) -> Section:
-    pictures = []
-    for mode in run.modes:
-        svg = draw_profile(mode.recording.profile, FlameOptions(mode.name, _subtitle(run, mode)))
-        pictures.append(Picture(f"{mode.name}.svg", svg, f"Cost by stack in {mode.name}"))
-    return Section("flame_graphs", "Flame graphs", pictures)
+    def graph(mode: ModeRun) -> Picture:
+        options = FlameOptions(mode.name, _subtitle(run, mode))
+        draw = partial(draw_profile, mode.recording.profile, options)
+        return graph_picture(mode.name, f"Cost by stack in {mode.name}", draw)
+
+    return Section("flame_graphs", "Flame graphs", list(map(graph, run.modes)))
 
 
 def _subtitle(run: ProfileRun, *modes: ModeRun) -> str:

@@ -11,16 +11,13 @@ from cheriscope.diagnosis.machine_code import MachineCode, machine_code
 from cheriscope.diagnosis.source_lines import archive_reader
 from cheriscope.errors import InputError
 from cheriscope.model.modes import MODES
-from cheriscope.model.profile_run import INTERPRETER, ModeRun, ProfileRun
-from cheriscope.render import charts
-from cheriscope.render.sections import Picture, Section
+from cheriscope.model.profile_run import ModeRun, ProfileRun
+from cheriscope.render.sections import Picture, Section, chart_picture
 from cheriscope.render.tables import Column, Table, Value
 from cheriscope.reports.profile.graphs import against_baseline
+from cheriscope.runs.layout import INTERPRETER, SOURCES
 from cheriscope.symbols.elf import load_elf
 from cheriscope.symbols.handlers import INTERPRETER_FUNCTION
-
-SOURCES = "sources.zip"
-"""Beside the modes' raw folders."""
 
 _LISTED_INSTRUCTIONS = 48
 _TERMINAL_HANDLERS = 3
@@ -32,7 +29,7 @@ def _code_in(path: Path, _version: tuple[int, int]) -> MachineCode:
 
 
 def annotated(mode: ModeRun, function: str) -> Annotation | None:
-    """None unless the function is the interpreter's, and has cost by address."""
+    """A function's cost by instruction, or None if it is a library's or has no such costs."""
     path = mode.folder / INTERPRETER
     if not mode.recording.profile.addresses.get(function):
         return None
@@ -45,7 +42,7 @@ def annotated(mode: ModeRun, function: str) -> Annotation | None:
 
 
 def hot_addresses(run: ProfileRun) -> Section | None:
-    """Of the function that adds most in the first mode compared, or else of the dearest."""
+    """List the function that adds most in the first mode compared, or else the dearest."""
     mode = run.modes[:2][-1]
     costs = mode.recording.profile.addresses
     ranked = against_baseline(run, mode).ranked() if mode is not run.baseline else []
@@ -59,10 +56,9 @@ def hot_addresses(run: ProfileRun) -> Section | None:
     listing = Listing(annotation, f"{name} in {mode.name}", sources)
     by_cost = sorted(annotation.costs, key=lambda address: (-annotation.costs[address], address))
     shown = listing.bridged(listing.in_loop or by_cost[:_LISTED_INSTRUCTIONS])
-    svg = charts.embeddable(charts.draw(listing.histogram())["svg"])
     blocks: list[str | Table | Picture] = [
         listing.headline(),
-        Picture("hot-addresses.svg", svg, f"Cost by address in {name}"),
+        chart_picture("hot-addresses", listing.histogram()),
         listing.table(shown),
         "`cheriscope annotate FUNCTION RUN_DIR` lists any function or opcode handler.",
     ]

@@ -4,10 +4,10 @@ from dataclasses import asdict
 from typing import Any
 
 from cheriscope.analysis.callers import main_callers
-from cheriscope.analysis.diff import Comparison, FunctionChange
+from cheriscope.analysis.diff import FunctionChange, ProfileDiff
 from cheriscope.model.events import INSTRUCTIONS, event_summary
 from cheriscope.model.modes import BASELINE_MODE
-from cheriscope.model.profile import HOST_MODEL, Count
+from cheriscope.model.profile import Count
 from cheriscope.model.profile_run import ModeRun, ProfileRun
 from cheriscope.programs.micropython.published import nearest_published_ratios
 from cheriscope.render.costs import ratio_text
@@ -43,7 +43,7 @@ def costs(run: ProfileRun) -> Section:
         ]
         for event in shown:
             count = mode.recording.measurement.count(event)
-            row += [count, _ratio(count, baseline.measurement.count(event))]
+            row += [count, ratio_of(count, baseline.measurement.count(event))]
         rows.append(row)
     title = f"{run.title}, {run.scope_text}: {run.manifest.label}"
     table = Table(columns, rows, title)
@@ -52,7 +52,7 @@ def costs(run: ProfileRun) -> Section:
 
 
 def shown_events(run: ProfileRun) -> list[str]:
-    """Those that stand beside the profile's own total."""
+    """The events that are shown beside the profile's own total."""
     baseline = run.baseline.recording
     wanted = _TERMINAL_EVENTS if baseline.profile.exact else (INSTRUCTIONS.name, *_TERMINAL_EVENTS)
     return [event for event in wanted if baseline.measurement.count(event) is not None]
@@ -64,7 +64,9 @@ def _event_table(run: ProfileRun) -> Table:
     rows = []
     for event, base in run.baseline.recording.measurement.counts.items():
         counts = [mode.recording.measurement.counts.get(event) for mode in run.modes]
-        rows.append([event, event_summary(event), *counts, *(_ratio(n, base) for n in counts[1:])])
+        rows.append(
+            [event, event_summary(event), *counts, *(ratio_of(n, base) for n in counts[1:])]
+        )
     return Table(columns, rows, "Every event counted")
 
 
@@ -75,7 +77,7 @@ def _data(run: ProfileRun, mode: ModeRun) -> dict[str, Any]:
         "heap_bytes": mode.tunables.get("heap_bytes"),
         "total": profile.total,
         "period": profile.period,
-        "ratio": _ratio(profile.total, run.baseline.recording.profile.total),
+        "ratio": ratio_of(profile.total, run.baseline.recording.profile.total),
         "counts": mode.recording.measurement.counts,
         "phases": mode.recording.phases,
         "accounting": asdict(profile.accounting),
@@ -84,8 +86,8 @@ def _data(run: ProfileRun, mode: ModeRun) -> dict[str, Any]:
 
 
 def sampled_ratio(mode: ModeRun, baseline: ModeRun) -> Value | Cell:
-    """A ratio of samples does not deserve the digits of an exact one."""
-    ratio = _ratio(mode.recording.profile.total, baseline.recording.profile.total)
+    """The ratio of two totals, with fewer digits if they are samples."""
+    ratio = ratio_of(mode.recording.profile.total, baseline.recording.profile.total)
     if mode.recording.profile.exact or ratio is None:
         return ratio
     return Cell(ratio, f"{ratio:.1f}x")
@@ -115,7 +117,7 @@ def differences(run: ProfileRun) -> Section | None:
     return Section("differences", "What explains it", blocks, summary, data) if data else None
 
 
-def _difference_table(comparison: Comparison, functions: list[FunctionChange]) -> Table:
+def _difference_table(comparison: ProfileDiff, functions: list[FunctionChange]) -> Table:
     before, after = comparison.names
     sides = (side.stacks for side in comparison.as_profiles())
     callers = main_callers([function.name for function in functions], *sides)
@@ -146,14 +148,15 @@ def _difference_table(comparison: Comparison, functions: list[FunctionChange]) -
 
 def limits(run: ProfileRun) -> Section:
     """What the figures do not show, and what others measured on a board."""
-    figures = nearest_published_ratios(run.workload, run.stage) if run.in_catalogue else []
-    subject = run.workload
+    workload, stage = run.plan.workload, run.plan.stage
+    figures = nearest_published_ratios(workload.name, stage) if workload.expected else []
+    subject = workload.name
     if not figures:
-        figures, subject = nearest_published_ratios("pystone", run.stage), "pystone, for scale,"
-    if figures and figures[0].benchmark not in (run.workload, "pystone"):
+        figures, subject = nearest_published_ratios("pystone", stage), "pystone, for scale,"
+    if figures and figures[0].benchmark not in (workload.name, "pystone"):
         subject = f"the group of benchmarks that includes {subject}"
-    sentences = [find_sampler(run.sampler).caveat]
-    if run.manifest.label == HOST_MODEL:
+    sentences = [find_sampler(run.plan.sampling.sampler).caveat]
+    if not run.manifest.platform.has_capabilities:
         sentences.append(_LEFT_OUT)
     if figures:
         ratios = " and ".join(f"{figure.text} the {figure.metric}" for figure in figures)
@@ -161,8 +164,8 @@ def limits(run: ProfileRun) -> Section:
             f"Published for Morello: {subject} took {ratios} of {BASELINE_MODE.name} in purecap"
             f" at stage {figures[0].stage} ({figures[0].source.short})."
         )
-        if figures[0].stage != run.stage:
-            sentences.append(f"Nothing has been published for stage {run.stage}.")
+        if figures[0].stage != stage:
+            sentences.append(f"Nothing has been published for stage {stage}.")
     paragraph = " ".join(sentences)
     sources = [f"{s.citation} {s.url}" for s in dict.fromkeys(f.source for f in figures)]
     data = {"text": paragraph, "published": [asdict(figure) for figure in figures]}
@@ -190,10 +193,10 @@ def provenance(run: ProfileRun) -> Section:
     settings: list[list[Value]] = [
         [name, *(mode.tunables.get(name) for mode in run.modes)] for name in run.baseline.tunables
     ]
-    facts = {"recorded": manifest.created, "cheriscope": manifest.cheriscope}
+    facts: dict[str, Any] = {"recorded": manifest.created, "cheriscope": manifest.cheriscope}
     facts |= {"target": manifest.target, **manifest.machine, **manifest.versions}
-    for name, build in manifest.details["modes"].items():
-        facts |= {f"{name} {key}": build.get(key) for key in ("compiler", "flags")}
+    for name, build in run.plan.modes.items():
+        facts |= {f"{name} compiler": build.compiler, f"{name} flags": build.flags}
     rows = [(name, _plain(value)) for name, value in facts.items() if value is not None]
     blocks = [
         Table(columns, settings, "Tunables, as each interpreter reports them"),
@@ -209,7 +212,7 @@ def unit_of(run: ProfileRun) -> str:
     return f"Samples of {profile.event}" if profile.event else "Samples"
 
 
-def _ratio(value: Count | None, baseline: Count | None) -> float | None:
+def ratio_of(value: Count | None, baseline: Count | None) -> float | None:
     return value / baseline if value is not None and baseline else None
 
 

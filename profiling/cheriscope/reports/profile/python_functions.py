@@ -1,24 +1,14 @@
 """`--python-frames`: the user's functions among the C frames, and a table of their costs."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from cheriscope.diagnosis.listing import unit_of
-from cheriscope.diagnosis.python_frames import PYTHON_PREFIX, python_costs, with_python_names
-from cheriscope.diagnosis.records import read_functions
-from cheriscope.model.measurement import Recording
+from cheriscope.diagnosis.python_frames import PYTHON_PREFIX, python_costs
 from cheriscope.model.profile_run import ProfileRun
 from cheriscope.render.sections import Section
 from cheriscope.render.tables import Column, Table, Value
-from cheriscope.targets.interface import STDERR
 
 _TERMINAL_FUNCTIONS, _PAGE_FUNCTIONS = 5, 30
-
-
-def with_python_frames(recording: Recording, folder: Path) -> Recording:
-    """`folder` holds the recording, which an interpreter with Python frames made."""
-    functions = read_functions(folder / STDERR)
-    return replace(recording, profile=with_python_names(recording.profile, functions))
 
 
 def python_functions(run: ProfileRun) -> Section | None:

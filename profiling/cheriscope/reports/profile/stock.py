@@ -2,19 +2,28 @@
 
 from typing import Any
 
+from cheriscope.model.configuration import Configuration
 from cheriscope.model.events import event_summary
 from cheriscope.model.profile_run import ModeRun, ProfileRun
-from cheriscope.model.stock import STOCK_MODE, STOCK_STAGE
 from cheriscope.render.sections import Section
 from cheriscope.render.tables import Column, Table, Value
-from cheriscope.reports.profile.overview import capitalised, sampled_ratio, shown_events, unit_of
+from cheriscope.reports.profile.overview import (
+    capitalised,
+    ratio_of,
+    sampled_ratio,
+    shown_events,
+    unit_of,
+)
 
 
 def against_stock(run: ProfileRun) -> Section | None:
     stock = run.stock
     if stock is None:
         return None
-    name, events = f"{STOCK_MODE.name}@{STOCK_STAGE.name}", shown_events(run)
+    name, events = (
+        Configuration.named(run.baseline.name, run.plan.stage).stock().name,
+        shown_events(run),
+    )
     columns = [Column("Mode"), Column("Heap", "{}"), Column(unit_of(run), "{:.3f}x")]
     columns += [Column(capitalised(event_summary(event)), "{:.3f}x") for event in events]
     rows = [
@@ -28,7 +37,7 @@ def against_stock(run: ProfileRun) -> Section | None:
     ]
     notes = [
         f"Stock has none of our optimisations, so these ratios are what a user gains; those against"
-        f" {run.baseline.name} at {run.stage} are what a mode costs."
+        f" {run.baseline.name} at {run.plan.stage} are what a mode costs."
     ]
     if any(mode.heap_text != stock.heap_text for mode in run.modes):
         notes[0] += " The heaps differ; --heap-size 2M gives the ratios at equal heap bytes."
@@ -46,5 +55,4 @@ def against_stock(run: ProfileRun) -> Section | None:
 
 
 def _event_ratio(mode: ModeRun, stock: ModeRun, event: str) -> Value:
-    own, baseline = (each.recording.measurement.count(event) for each in (mode, stock))
-    return own / baseline if own is not None and baseline else None
+    return ratio_of(*(each.recording.measurement.count(event) for each in (mode, stock)))

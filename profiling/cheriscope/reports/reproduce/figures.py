@@ -1,6 +1,7 @@
 """The sections of `reproduce`'s page that answer the paper's figures."""
 
 from dataclasses import replace
+from functools import partial
 
 from cheriscope.analysis.diff import compare_profiles
 from cheriscope.analysis.replication import self_share
@@ -11,8 +12,7 @@ from cheriscope.programs.micropython import published
 from cheriscope.render import charts
 from cheriscope.render.comparison_tables import GEOMETRIC_MEAN
 from cheriscope.render.flame import FlameOptions, draw_comparison, draw_profile
-from cheriscope.render.sections import Picture, Section
-from cheriscope.render.topics import picture
+from cheriscope.render.sections import Picture, Section, chart_picture, graph_picture
 from cheriscope.reports.comparison import chart_of
 from cheriscope.reports.reproduce.results import Results
 
@@ -49,7 +49,7 @@ def stage_charts(results: Results) -> Section:
             for each in chart.bars
         ]
         marked = replace(chart, bars=bars, published_name=PUBLISHED)
-        blocks.append(picture(marked, stem, results.charts))
+        blocks.append(chart_picture(stem, marked))
     blocks.append(
         "The paper's Figure 9 is of a binary from which 19 wasteful C64 instructions were removed"
         " by hand. That step is `cheriscope codegen --patch`, which needs a Morello binary; our"
@@ -64,24 +64,23 @@ def search_loop(results: Results) -> Section | None:
         return None
     profile = run.baseline.recording.profile
     share = self_share(profile, _ALLOCATOR)
-    theirs = published.published_share(run.workload, run.stage, _ALLOCATOR)
+    theirs = published.published_share(run.plan.workload.name, run.plan.stage, _ALLOCATOR)
+    sampler, size = run.plan.sampling.sampler, run.plan.workload.size
     unit = "instructions" if profile.exact else "samples"
     finding = (
-        f"Under {run.sampler}, {share:.1%} of the {profile.total:,.0f} {unit} of {run.title} are in"
+        f"Under {sampler}, {share:.1%} of the {profile.total:,.0f} {unit} of {run.title} are in"
         f" {_ALLOCATOR} itself. The paper found {theirs:.1%}."
     )
     blocks: list[str | Picture] = [finding]
     if costs := profile.addresses.get(_ALLOCATOR):
         title = f"Figure 2: where in {_ALLOCATOR} the {unit} fall"
         caption = f"{run.title}, purecap: {results.label}. Event: {profile.event}."
-        blocks.append(
-            picture(charts.Histogram(title, caption, unit, costs), "figure-2", results.charts)
-        )
+        blocks.append(chart_picture("figure-2", charts.Histogram(title, caption, unit, costs)))
         blocks.append(
             "The paper traced its peak to the loop that searches for free blocks. `cheriscope"
             f" annotate` shows the code behind ours, from the folder {study.SEARCH_PROFILE.part}."
         )
-    data = {"sampler": run.sampler, "size": run.size, "share": share, "published": theirs}
+    data = {"sampler": sampler, "size": size, "share": share, "published": theirs}
     return Section("search_loop", "Figure 2", blocks, [finding], data)
 
 
@@ -104,9 +103,9 @@ def flame_graphs(results: Results) -> Section | None:
     before, after = (mode.recording.profile for mode in final.modes)
     title = f"Figure 8: {final.title}, purecap against hybrid"
     comparison = compare_profiles(before, after, names=("hybrid", "purecap"))
-    svg = draw_comparison(comparison, FlameOptions(title=title))
-    blocks.append(Picture("figure-8.svg", svg, f"{title}."))
-    if results.on_host:
+    draw = partial(draw_comparison, comparison, FlameOptions(title=title))
+    blocks.append(graph_picture("figure-8", f"{title}.", draw))
+    if not results.platform.has_capabilities:
         blocks.append(
             "The paper's Figure 8 is reddest in mp_execute_bytecode, because of C64 code quality."
             " The host model has x86-64 code on both sides, so it cannot show that."
@@ -117,5 +116,5 @@ def flame_graphs(results: Results) -> Section | None:
 
 def _flame_graph(number: int, run: ProfileRun, mode: int) -> Picture:
     title = f"Figure {number}: {run.title}, {run.modes[mode].name}"
-    svg = draw_profile(run.modes[mode].recording.profile, FlameOptions(title=title))
-    return Picture(f"figure-{number}.svg", svg, f"{title}.")
+    draw = partial(draw_profile, run.modes[mode].recording.profile, FlameOptions(title=title))
+    return graph_picture(f"figure-{number}", f"{title}.", draw)

@@ -21,10 +21,10 @@ from cheriscope.render.comparison_tables import (
     ratio_table,
     ratio_text,
 )
-from cheriscope.render.sections import Picture, Section
+from cheriscope.render.sections import Picture, Section, chart_picture
 from cheriscope.render.tables import Cell, Column, Table, Value
-from cheriscope.render.topics import picture
-from cheriscope.reports.comparison import HOST_CAVEAT, ratios_by_benchmark
+from cheriscope.reports.comparison import ratios_by_benchmark
+from cheriscope.reports.profile.overview import capitalised
 from cheriscope.reports.reproduce.figures import PUBLISHED, published_points
 from cheriscope.reports.reproduce.results import Results
 
@@ -45,11 +45,13 @@ def stages(results: Results) -> Section:
     comparisons = {stage: results.main(each) for stage, each in PURECAP.items()}
     ported, time = comparisons["ported"], results.time
     heaps = f"Heaps are {_heap(ported)}, and purecap's is {_heap(comparisons['scaled'])} at scaled."
-    title = f"{_capital(time.heading)} of purecap over hybrid, {results.size} size: {results.label}"
+    title = (
+        f"{capitalised(time.heading)} of purecap over hybrid, {results.size} size: {results.label}"
+    )
     chart = charts.Chart(
         f"What 16-byte pointers cost MicroPython, stage by stage: {results.label}",
         f"{title}. {heaps} Lines are 95% intervals. Diamonds are the times that"
-        f" {_source().short} print. {HOST_CAVEAT if results.on_host else ''}",
+        f" {_source().short} print. {results.platform.caveat}",
         f"{time.heading} over hybrid's",
         [*ported.benchmarks, GEOMETRIC_MEAN],
         [
@@ -68,7 +70,7 @@ def stages(results: Results) -> Section:
     finding = _cliff_finding(cliffs)
     blocks: list[str | Table | Picture] = [
         f"This repeats {_source().citation} {_source().url}",
-        picture(chart, "stages", results.charts),
+        chart_picture("stages", chart),
         table,
         " ".join(
             [legend(ported), *dict.fromkeys(n for c in comparisons.values() for n in c.notes)]
@@ -117,14 +119,14 @@ def _without_intervals(table: Table) -> Table:
     )
 
 
-def _cliffs(results: Results) -> Iterator[replication.Cliff]:
+def _cliffs(results: Results) -> Iterator[replication.StageCliff]:
     for part in (study.STAGES_PART, study.OTHERS_PART):
         ported, frame = (results.find(part, PURECAP[stage]) for stage in ("ported", "frame"))
         if ported and frame:
             yield from replication.cliffs(ported, frame, results.time.name)
 
 
-def _cliff_finding(cliffs: list[replication.Cliff]) -> str:
+def _cliff_finding(cliffs: list[replication.StageCliff]) -> str:
     def names(cured: bool) -> str:
         return ", ".join(f"{c.benchmark} ({_short(c.ported)})" for c in cliffs if c.cured == cured)
 
@@ -186,7 +188,7 @@ def disagreements(results: Results) -> Section | None:
             [name, theirs[name], *(ratio_cell(c, name, results.time.name) for c in shown.values())]
             for name in names
         ],
-        f"{_capital(results.time.heading)} of purecap over hybrid at ported: {results.label}",
+        f"{capitalised(results.time.heading)} of purecap over hybrid at ported: {results.label}",
         [
             "Both sides have the same heap."
             + (f" The small size's is {_heap(small)}." if small else "")
@@ -288,12 +290,12 @@ def _heap_findings(change: Comparison) -> Iterator[str]:
 
 
 def limits(results: Results) -> Section | None:
-    if not results.on_host:
+    if results.platform.has_capabilities:
         return None
     mean = _published_text(GEOMETRIC_MEAN, published.PATCHED_STAGE, "time")
     cpi = _published_text(GEOMETRIC_MEAN, published.PATCHED_STAGE, "cpi")
     paragraphs = [
-        f"{HOST_CAVEAT} Nothing here ran on Morello.",
+        f"{results.platform.caveat} Nothing here ran on Morello.",
         f"That is most of the {mean} that remained in the paper: {cpi} of it was cycles per"
         " instruction, which the host cannot count for Morello's core, and much of the rest was"
         " C64 code (its Listings 1 and 2). So ratios near 1 from block onwards do not mean that"
@@ -305,7 +307,7 @@ def limits(results: Results) -> Section | None:
     return Section("limits", "What the host cannot show", paragraphs, paragraphs[:1])
 
 
-def _source() -> published.Source:
+def _source() -> published.Publication:
     return published.sources()["vmil23"]
 
 
@@ -320,7 +322,3 @@ def _heap(comparison: Comparison) -> str:
 
 def _short(estimate: Estimate | None) -> str:
     return f"{supported_digits(estimate)[0]}x" if estimate else tables.ABSENT
-
-
-def _capital(heading: str) -> str:
-    return heading[0].upper() + heading[1:]

@@ -7,7 +7,7 @@ from cheriscope.analysis.comparison import listed
 from cheriscope.analysis.sweep_choice import ON_CLIFF, RECOMMENDED, Choice, Figures, line_through
 from cheriscope.model.experiment import OK, TOO_LONG
 from cheriscope.model.grid import Axis
-from cheriscope.model.sweep import DEFAULTS, MEMORIES, Plan, Point
+from cheriscope.model.sweep import DEFAULTS, MEMORIES, Point, SweepPlan
 from cheriscope.render.sweep_charts import (
     CHOSEN,
     OTHER,
@@ -23,7 +23,7 @@ _KINDS = {RECOMMENDED: CHOSEN, ON_CLIFF: OVER_CLIFF}
 
 
 def charts_of(
-    plan: Plan, figures: Figures, choice: Choice, subject: str
+    plan: SweepPlan, figures: Figures, choice: Choice, subject: str
 ) -> Iterator[tuple[str, TradeOff | Slopes]]:
     """By the stem of their files. `subject` opens each caption."""
     if any(standing.cost for standing in choice.standings.values()):
@@ -32,13 +32,13 @@ def charts_of(
         yield f"along-{axis.name}", _slopes(plan, figures, choice, axis, subject)
 
 
-def _short_name(plan: Plan, point: Point) -> str:
+def _short_name(plan: SweepPlan, point: Point) -> str:
     if point.name == DEFAULTS:
         return DEFAULTS
     return "/".join(axis.text(point.values[axis.name]) for axis in plan.varied)
 
 
-def _trade_off(plan: Plan, choice: Choice, subject: str) -> TradeOff:
+def _trade_off(plan: SweepPlan, choice: Choice, subject: str) -> TradeOff:
     dots, absent = [], dict[str, list[str]]()
     for name, each in choice.standings.items():
         if each.cost and each.memory_bytes:
@@ -57,7 +57,7 @@ def _trade_off(plan: Plan, choice: Choice, subject: str) -> TradeOff:
     return TradeOff(title, " ".join(caption), axis, memory, dots)
 
 
-def _slopes(plan: Plan, figures: Figures, choice: Choice, axis: Axis, subject: str) -> Slopes:
+def _slopes(plan: SweepPlan, figures: Figures, choice: Choice, axis: Axis, subject: str) -> Slopes:
     anchor = choice.recommended.point if choice.recommended else plan.grid[-1]
     points = line_through(plan, anchor, axis)
     lines = {workload: _line(figures, points, workload) for workload in plan.workloads}

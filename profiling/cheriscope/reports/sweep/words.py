@@ -1,8 +1,7 @@
 """A sweep's rule and the reasons for its choice, as sentences."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from cheriscope.analysis.comparison import listed
 from cheriscope.analysis.sweep_choice import (
     MEMORY_TIE_PERCENT,
     ON_CLIFF,
@@ -14,28 +13,13 @@ from cheriscope.analysis.sweep_choice import (
 from cheriscope.model.experiment import OK
 from cheriscope.model.grid import HEAP, Axis
 from cheriscope.model.metrics import BYTES
-from cheriscope.model.sweep import DEFAULTS, MEMORIES, Plan
+from cheriscope.model.sweep import DEFAULTS, MEMORIES, SweepPlan
 from cheriscope.render.comparison_tables import amount_text, ratio_text
 
 _MANY_TIMES = 3
 
 
-def held_out_warning(names: Sequence[str]) -> str | None:
-    if not names:
-        return None
-    return (
-        f"held out from tuning: {listed(names)}; values that are chosen with these leave nothing"
-        " to show that a gain carries over"
-    )
-
-
-def varying_warning(names: Sequence[str]) -> str | None:
-    if not names:
-        return None
-    return f"the output of {listed(names)} varies from run to run, so it was not checked"
-
-
-def rule_text(plan: Plan) -> str:
+def rule_text(plan: SweepPlan) -> str:
     rule = plan.rule
     return (
         "The rule: of the points where every workload ran, drop those on a cliff, where one costs"
@@ -46,7 +30,7 @@ def rule_text(plan: Plan) -> str:
     )
 
 
-def flags(plan: Plan, chosen: Standing) -> list[str]:
+def flags(plan: SweepPlan, chosen: Standing) -> list[str]:
     """What gives `bench` and `profile` the chosen values."""
     words = []
     for axis in plan.axes:
@@ -55,7 +39,7 @@ def flags(plan: Plan, chosen: Standing) -> list[str]:
     return words
 
 
-def reasons(plan: Plan, choice: Choice, chosen: Standing) -> Iterator[str]:
+def reasons(plan: SweepPlan, choice: Choice, chosen: Standing) -> Iterator[str]:
     if chosen.cost and chosen.memory_bytes:
         yield (
             f"It takes {ratio_text(chosen.cost)} the {plan.rule.metric.heading} of the cheapest"
@@ -72,7 +56,7 @@ def reasons(plan: Plan, choice: Choice, chosen: Standing) -> Iterator[str]:
         yield from _neighbours(plan, choice, chosen, axis)
 
 
-def _neighbours(plan: Plan, choice: Choice, chosen: Standing, axis: Axis) -> Iterator[str]:
+def _neighbours(plan: SweepPlan, choice: Choice, chosen: Standing, axis: Axis) -> Iterator[str]:
     line = line_through(plan, chosen.point, axis)
     place = line.index(chosen.point)
     for point in line[max(place - 1, 0) : place + 2]:
@@ -90,7 +74,7 @@ def _change(ratio: float) -> str:
     return f"{ratio:.3g}x" if ratio >= _MANY_TIMES else f"{ratio - 1:+z.1%}"
 
 
-def _against(plan: Plan, other: Standing, chosen: Standing) -> str:
+def _against(plan: SweepPlan, other: Standing, chosen: Standing) -> str:
     if other.status != OK:
         return f"{other.status} ({other.reason})"
     if not (other.cost and chosen.cost and other.memory_bytes and chosen.memory_bytes):

@@ -10,54 +10,63 @@ from typing import Any
 
 from cheriscope.building import morello
 from cheriscope.building.cache import cache_key
+from cheriscope.building.patched_code import patched_if_asked
+from cheriscope.building.program import Build, Job, Program
 from cheriscope.errors import InputError, RunError, unknown_name
-from cheriscope.model.measurement import Measurement
-from cheriscope.model.modes import Mode, Stage, find_mode, find_stage
-from cheriscope.model.profile_run import INTERPRETER
+from cheriscope.files import write_tree
+from cheriscope.model.bundle import BundledBuild
+from cheriscope.model.configuration import Configuration
+from cheriscope.model.measurement import Measurement, Sampling
+from cheriscope.model.modes import Mode
+from cheriscope.model.platform import MORELLO, Platform, morello_board
 from cheriscope.model.workload import Outcome
-from cheriscope.programs.micropython.interpreter import Build
-from cheriscope.runs.folder import RAW
+from cheriscope.runs import board_files, pmcstat
+from cheriscope.runs.board_files import ROOT, SURVEY, read_settings, text_of
+from cheriscope.runs.layout import INTERPRETER, RAW
 from cheriscope.targets import BUNDLE
-from cheriscope.targets.board import pmcstat, results
+from cheriscope.targets.board import results
 from cheriscope.targets.board.script import RESULTS, RUN_SCRIPT, Script, content_of, with_defaults
-from cheriscope.targets.board.survey import SURVEY, Survey, read_settings
+from cheriscope.targets.board.survey import Survey
 from cheriscope.targets.board.target import built_on_board, check_board_mode
-from cheriscope.targets.interface import ALL_EVENTS, Check, Job, Result, Sampling, Target
+from cheriscope.targets.interface import ALL_EVENTS, Check, Result, Target
 
 _TIMED, _SAMPLED = "timed", "sampled"
 _NOT_YET = Result(Measurement(), Outcome(answer=""))
 
 
-def _build_name(mode: Mode, stage: Stage, defines: Mapping[str, Any] | None) -> str:
-    settings = (f"{name}={value}" for name, value in sorted((defines or {}).items()))
-    return " ".join((mode.name, stage.name, *settings))
+def _build_name(configuration: Configuration) -> str:
+    settings = (f"{name}={value}" for name, value in sorted(configuration.defines.items()))
+    return " ".join((configuration.mode.name, configuration.stage.name, *settings))
 
 
 def _step_name(kind: str, job: Job) -> str:
-    key = cache_key(job.build.key, job.workload.digest, job.arguments(), dict(job.environment))
+    # A released version's bundle finds its results by this hash, so it must not change.
+    key = cache_key(job.build.key, job.workload.digest, [*job.arguments], dict(job.environment))
     return f"{job.build.mode.name}-{kind}-{key}"
 
 
 class Bundle(Target):
-    """Going out, `build`, `run` and `record` add steps to its script, and measure nothing.
+    """A target that is carried by hand.
+
+    Going out, `build`, `run` and `record` add steps to its script, and measure nothing.
 
     Coming back, they answer for those same jobs from its results.
     """
 
     name = BUNDLE
     samplers = (pmcstat.SAMPLER,)
-    exact = False
+    architecture = MORELLO
 
     def __init__(
         self,
         returned: Path | None = None,
         identity: str | None = None,
-        builds: Mapping[str, Any] | None = None,
+        builds: Mapping[str, BundledBuild] | None = None,
     ) -> None:
         self._returned = returned
         self.identity = identity or os.urandom(8).hex()
-        self.builds: dict[str, Any] = dict(builds or {})
-        """These two are what to pass back in, beside the folder."""
+        self.builds = dict(builds or {})
+        """The manifest keeps the identity and the builds, for when the bundle comes back."""
         self._script = Script().call("begin_bundle", self.identity).plan_groups(ALL_EVENTS)
         self._steps: set[str] = set()
 
@@ -68,30 +77,24 @@ class Bundle(Target):
         if sampling and with_defaults(sampling).sampler not in self.samplers:
             raise unknown_name("sampler for a board:", sampling.sampler, self.samplers)
 
-    def build(self, mode: Mode, stage: Stage, defines: Mapping[str, Any] | None = None) -> Build:
-        name = _build_name(mode, stage, defines)
+    def build(self, program: Program, configuration: Configuration) -> Build:
         if self._returned:
-            return self._returned_build(self._returned, name)
+            return self._returned_build(self._returned, program, configuration)
         if sdk := morello.find_sdk():
-            return self.note_build(morello.cross_build(sdk, mode, stage, defines or {}), defines)
-        planned = morello.recipe(mode, stage, defines or {})
+            build = patched_if_asked(morello.cross_build(sdk, program, configuration))
+        else:
+            build = self._add_compilation(morello.recipe(program, configuration))
+        compiler = build.compiler if sdk else None
+        self.builds[_build_name(configuration)] = BundledBuild(build.key, compiler, build.flags)
+        return build
+
+    def _add_compilation(self, planned: Build) -> Build:
         flags = morello.recipe_flags(planned)
         key = cache_key(planned.key, flags)
-        if self._begin(f"build-{key}", f"Compiling MicroPython ({mode.name}, {stage.name})"):
+        if self._begin(f"build-{key}", f"Compiling {planned.configuration.name}"):
             self._script.build(planned, key, f"build-{key}")
             self._end(INTERPRETER)
-        return self.note_build(replace(planned, key=key, flags=flags), defines, built_there=True)
-
-    def note_build(
-        self, build: Build, defines: Mapping[str, Any] | None, *, built_there: bool = False
-    ) -> Build:
-        """Make `build` the one that its mode, stage and `defines` stand for."""
-        self.builds[_build_name(build.mode, build.stage, defines)] = {
-            "key": build.key,
-            "compiler": None if built_there else build.compiler,
-            "flags": build.flags,
-        }
-        return build
+        return replace(planned, key=key, flags=flags)
 
     def _begin(self, step: str, description: str) -> bool:
         if step in self._steps:
@@ -128,13 +131,11 @@ class Bundle(Target):
         files = self._script.call("end_bundle").own_files()
         for part, contents in self._script.parts.items():
             files |= {f"{part}/{name}": file for name, file in contents.items()}
-        for name, file in files.items():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).write_bytes(content_of(file))
+        write_tree(folder, {name: content_of(file) for name, file in files.items()})
 
     @property
     def _results(self) -> Path:
-        origin = results.text_of(self._returned / RESULTS / "origin.txt") if self._returned else ""
+        origin = text_of(self._returned / RESULTS / "origin.txt") if self._returned else ""
         if self._returned is None or origin.partition(" ")[0] != self.identity:
             raise InputError(
                 f"{self._returned or BUNDLE}: holds no results yet; copy it to the board, run"
@@ -156,18 +157,17 @@ class Bundle(Target):
             )
         return self._results / name
 
-    def _returned_build(self, folder: Path, name: str) -> Build:
+    def _returned_build(self, folder: Path, program: Program, wanted: Configuration) -> Build:
+        name = _build_name(wanted)
         if name not in self.builds:
             raise InputError(f"{folder}: has no build for {name}; make the bundle again")
-        mode, stage, *_ = name.split()
         known = self.builds[name]
-        self._survey.require_mode("the board", find_mode(mode))
-        path = folder / "interpreters" / known["key"] / INTERPRETER
-        place = (path, known["key"], find_mode(mode), find_stage(stage))
-        build = Build(*place, known["compiler"], tuple(known["flags"]))
-        if known["compiler"]:
+        self._survey.require_mode("the board", wanted.mode)
+        path = folder / "interpreters" / known.key / INTERPRETER
+        build = Build(program, wanted, path, known.key, known.compiler or "", known.flags)
+        if known.compiler:
             return build
-        made = self._step(f"build-{build.key}", f"compiling {mode}")
+        made = self._step(f"build-{build.key}", f"compiling {wanted.mode.name}")
         return built_on_board(build, self._survey.facts.get("compiler", "cc"), made)
 
     def _take(self, kind: str, job: Job, folder: Path) -> None:
@@ -175,8 +175,8 @@ class Bundle(Target):
         results.confirm_protections(job.build.mode, folder, self._survey)
 
     @property
-    def label(self) -> str:
-        return self._survey.label
+    def platform(self) -> Platform:
+        return morello_board(self._survey.label if self._returned else "not yet run")
 
     def checks(self) -> list[Check]:
         return self._survey.checks()
@@ -196,9 +196,9 @@ class Bundle(Target):
 
     def count(self, job: Job, folder: Path, events: Sequence[str] = ALL_EVENTS) -> Result:
         self._take(_SAMPLED, job, folder)
-        for run in results.counting_runs(folder):
+        for run in board_files.counting_runs(folder):
             results.counted_outcome(job, folder, run)
-        counts = {event: n for event, n in results.counts_in(folder).items() if event in events}
+        counts = {event: n for event, n in board_files.counts_in(folder).items() if event in events}
         measurement = Measurement(counts=counts, crossings=results.crossings_of(job, folder))
         return Result(measurement, results.outcome_of(job, folder))
 
@@ -209,7 +209,7 @@ class Bundle(Target):
         outcome = self.count(job, folder).outcome
         results.link_tree(self._returned / RAW, folder.parent)  # What was kept before it left.
         shutil.copyfile(self._results / SURVEY, folder / SURVEY)
-        pmcstat.store(job, folder, self._results / results.ROOT)
+        results.store_samples(job, folder, self._results / ROOT)
         return outcome
 
     def close(self) -> None:

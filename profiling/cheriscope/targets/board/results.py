@@ -4,30 +4,35 @@ import os
 import shutil
 from pathlib import Path
 
-from cheriscope.diagnosis.pauses import without_report
+from cheriscope.building.program import Job
 from cheriscope.errors import InputError, RunError
-from cheriscope.formats.linker_statistics import read_linker_statistics
-from cheriscope.formats.totals import read_counts, read_resource_usage
-from cheriscope.model.crossings import LinkerStatistics
+from cheriscope.formats.totals import read_resource_usage
 from cheriscope.model.measurement import Measurement
 from cheriscope.model.modes import Mode
 from cheriscope.model.workload import Outcome
+from cheriscope.runs.board_files import (
+    CROSSINGS,
+    ROOT,
+    TOOLS_LOG,
+    linker_statistics,
+    observed_protections,
+    text_of,
+)
+from cheriscope.runs.layout import STDERR
+from cheriscope.runs.pmcstat import RECORDING
+from cheriscope.runs.samplers import compress
 from cheriscope.targets.board.script import protections
-from cheriscope.targets.board.survey import C18N_LINKER, C18N_SYSCTL, REVOCATION_SYSCTL, Survey
+from cheriscope.targets.board.survey import Survey
 from cheriscope.targets.interface import (
-    STDERR,
-    Job,
     JobFailed,
     JobTimedOut,
     Result,
     checked_outcome,
     failure,
+    last_line,
 )
 
-TOOLS_LOG, ROOT = "tools.log", "root"
-CROSSINGS = "crossings"
-INSPECTION = ("procstat-cheri.txt", "procstat-vm.txt")
-
+_SAMPLES_LOG = "samples.pmc"
 _TIMED_OUT = 124
 _SIGNAL_BASE = 128
 # FreeBSD's numbers, which are not this machine's.
@@ -42,11 +47,6 @@ _SIGNALS = {
     15: "SIGTERM",
     34: "SIGPROT, a capability fault",
 }
-_QUOTED_CHARACTERS = 160
-
-
-def text_of(path: Path) -> str:
-    return path.read_text(errors="replace") if path.is_file() else ""
 
 
 def status_in(path: Path) -> int | None:
@@ -54,14 +54,8 @@ def status_in(path: Path) -> int | None:
     return int(text) if text.isdecimal() and len(text) <= 3 else None
 
 
-def last_line(path: Path) -> str:
-    text = without_report(text_of(path).encode()).decode()
-    line = text.strip().rpartition("\n")[2][:_QUOTED_CHARACTERS]
-    return f": {line}" if line else ""
-
-
 def describe_status(status: int) -> str:
-    """A shell gives 128 + N for signal N."""
+    """Put a shell's exit status into words. It gives 128 + N for signal N."""
     if name := _SIGNALS.get(status - _SIGNAL_BASE):
         return f"was killed by signal {status - _SIGNAL_BASE} ({name})"
     return f"exited with status {status}"
@@ -96,29 +90,12 @@ def timed_result(job: Job, folder: Path) -> Result:
     return Result(measurement, outcome)
 
 
-def counting_runs(folder: Path) -> list[Path]:
-    return sorted(folder.glob("count-*"), key=lambda run: (len(run.name), run.name))
-
-
 def counted_outcome(job: Job, folder: Path, run: Path) -> Outcome:
-    """Of one counting `run` in a job's `folder`, which is where a failure's log is looked for."""
+    """The outcome of one counting `run`. If it failed, its log moves up to the job's `folder`."""
     try:
         return outcome_of(job, run)
     except JobFailed as failed:
         raise type(failed)(failed.reason, failed.log.rename(folder / failed.log.name)) from failed
-
-
-def counts_in(folder: Path) -> dict[str, int]:
-    """Each group of events comes from a process of its own."""
-    groups = (read_counts(run / "counts.txt", cumulative=True) for run in counting_runs(folder))
-    return {event: total for group in groups for event, total in group.totals.items()}
-
-
-def linker_statistics(folder: Path) -> LinkerStatistics | None:
-    """None without c18n, and where the release's linker keeps no statistics or counts nothing."""
-    path = folder / CROSSINGS / "linker-statistics"
-    statistics = read_linker_statistics(path) if path.is_file() else None
-    return statistics if statistics and statistics.switches else None
 
 
 def crossings_of(job: Job, folder: Path) -> int | None:
@@ -130,25 +107,6 @@ def crossings_of(job: Job, folder: Path) -> int | None:
     return statistics.crossings if statistics else None
 
 
-def observed_protections(folder: Path, survey: Survey) -> dict[str, bool | None]:
-    """What the kernel said of a live interpreter. None where it has no way to say."""
-    table, mappings = (text_of(folder / name) for name in INSPECTION)
-    rows = [line.split() for line in table.splitlines()]
-    header = next((row for row in rows if row[:1] == ["PID"]), [])
-    values = next((row for row in rows if row and row[0].isdecimal()), [])
-    columns = dict(zip(reversed(header), reversed(values), strict=False))
-    if columns.get("C") == "H":
-        return {"c18n": False, "revocation": False}
-    c18n: bool | None = None
-    if "C18N" in columns:
-        c18n = columns["C18N"].isdecimal() and int(columns["C18N"]) > 0
-    if C18N_SYSCTL not in survey.facts and "/" in mappings:
-        c18n = C18N_LINKER in mappings
-    unstated = None if REVOCATION_SYSCTL in survey.facts else False
-    revocation = {"yes": True, "no": False}.get(columns.get("QUAR", ""), unstated)
-    return {"c18n": c18n, "revocation": revocation}
-
-
 def confirm_protections(mode: Mode, folder: Path, survey: Survey) -> None:
     """Raise unless the inspected interpreter started, and ran as its mode says."""
     status = status_in(folder / "inspection-status")
@@ -158,7 +116,7 @@ def confirm_protections(mode: Mode, folder: Path, survey: Survey) -> None:
             f"the {mode.name} interpreter does not start on the board: it {cause}"
             f"{last_line(folder / 'inspection.log')}"
         )
-    observed = observed_protections(folder, survey)
+    observed = observed_protections(folder, survey.facts)
     for name, wanted in protections(mode).items():
         if observed[name] not in (wanted, None):
             asked, found = ("on", "off") if wanted else ("off", "on")
@@ -168,12 +126,13 @@ def confirm_protections(mode: Mode, folder: Path, survey: Survey) -> None:
             )
 
 
-def unconfirmed(folder: Path, survey: Survey) -> list[str]:
-    return [
-        f"{name} was set, but this release's procstat cannot confirm that it took effect"
-        for name, state in observed_protections(folder, survey).items()
-        if state is None
-    ]
+def store_samples(job: Job, folder: Path, system_files: Path) -> None:
+    """Compress a fetched run's log, and add the libraries that name its addresses."""
+    if not (folder / _SAMPLES_LOG).is_file():
+        raise RunError(f"{job}: pmcstat left no log")
+    compress(folder / _SAMPLES_LOG, folder / RECORDING)
+    (folder / _SAMPLES_LOG).unlink()
+    link_tree(system_files, folder / ROOT)
 
 
 def link_tree(source: Path, destination: Path) -> None:

@@ -7,13 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cheriscope.building import morello
+from cheriscope.building.program import Build, Job
 from cheriscope.errors import InputError
 from cheriscope.model import revoker
+from cheriscope.model.measurement import Sampling
 from cheriscope.model.modes import Mode
-from cheriscope.model.profile_run import INTERPRETER
 from cheriscope.model.workload import Workload
-from cheriscope.programs.micropython.interpreter import Build
-from cheriscope.targets.interface import Job, Sampling
+from cheriscope.runs.layout import INTERPRETER
 
 RUN_SCRIPT, RESULTS = "run.sh", "results"
 DEFAULT_EVENT, DEFAULT_PERIOD = "INST_RETIRED", 65536
@@ -81,7 +81,7 @@ class Script:
             workload=workload,
             **{name: "on" if on else "off" for name, on in protections(job.build.mode).items()},
             variables=shlex.join(f"{name}={value}" for name, value in environment.items()),
-            arguments=shlex.join(job.arguments()),
+            arguments=shlex.join(job.arguments),
             limit=f"{min(job.timeout or _LONGEST_SECONDS, _LONGEST_SECONDS):f}",
             core="all" if job.workload.every_core else core,
         )

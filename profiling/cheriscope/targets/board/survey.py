@@ -1,19 +1,14 @@
 """What a board said about itself, and what follows from that."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from cheriscope.errors import InputError, RunError
+from cheriscope.errors import RunError
 from cheriscope.model import revoker
 from cheriscope.model.modes import Mode
+from cheriscope.runs.board_files import C18N_LINKER, C18N_SYSCTL, REVOCATION_SYSCTL
 from cheriscope.targets.board.script import ENVIRONMENT
 from cheriscope.targets.interface import Check
-
-SURVEY = "board.txt"
-REVOCATION_SYSCTL = "security.cheri.runtime_revocation_default"
-C18N_SYSCTL = "security.cheri.lib_based_c18n_default"
-C18N_LINKER = "ld-elf-c18n.so.1"
 
 _PURECAP_SYSTEM = "aarch64c"
 _NO_DRIVER = "69"
@@ -21,16 +16,6 @@ _LOAD_DRIVER = "as root: kldload hwpmc (and `sysrc kld_list+=hwpmc` for later bo
 _BOOT_NODEBUG = "as root: nextboot -k kernel.GENERIC-MORELLO-NODEBUG && reboot"
 _UPGRADE = "install CheriBSD 23.11 or later"
 _BASE_TOOLS = ("cpuset", "pmcstat", "procstat", "timeout")
-
-
-def read_settings(path: Path) -> dict[str, str]:
-    """A file of NAME=VALUE lines."""
-    try:
-        text = path.read_text(errors="replace")
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    pairs = (line.partition("=") for line in text.splitlines())
-    return {name: value.strip() for name, equals, value in pairs if equals}
 
 
 @dataclass(frozen=True)
@@ -97,7 +82,7 @@ class Survey:
         return {"cheribsd": self.facts.get("release")}
 
     def _mode_checks(self) -> dict[str, Check]:
-        """By mode, or by -mabi: what it needs beyond what all do."""
+        """What each ABI and each protection needs of the board, beyond the essentials."""
         purecap_system = self.facts.get("architecture") == _PURECAP_SYSTEM
         native = "the system's own ABI"
         hybrid = self.facts.get("ld-elf64.so.1") if purecap_system else native

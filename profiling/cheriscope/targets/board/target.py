@@ -2,7 +2,7 @@
 
 import shutil
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -10,27 +10,29 @@ from typing import Any
 
 from cheriscope.building import morello
 from cheriscope.building.cache import cache_key, cache_root, cached, log_path
+from cheriscope.building.patched_code import patched_if_asked
+from cheriscope.building.program import Build, Job, Program
 from cheriscope.errors import InputError, RunError, unknown_name
 from cheriscope.messages import note, step, warn
-from cheriscope.model.measurement import Measurement
-from cheriscope.model.modes import Mode, Stage
-from cheriscope.model.profile_run import INTERPRETER
+from cheriscope.model.configuration import Configuration
+from cheriscope.model.measurement import Measurement, Sampling
+from cheriscope.model.modes import Mode
+from cheriscope.model.platform import MORELLO, Platform, morello_board
 from cheriscope.model.workload import Outcome
-from cheriscope.programs.micropython.interpreter import Build
-from cheriscope.targets.board import pmcstat, results
+from cheriscope.runs import board_files, pmcstat
+from cheriscope.runs.board_files import ROOT, SURVEY, read_settings, text_of
+from cheriscope.runs.layout import INTERPRETER, STDERR, STDOUT
+from cheriscope.targets.board import results
 from cheriscope.targets.board.link import BoardLost, Link
 from cheriscope.targets.board.script import Script, with_defaults
-from cheriscope.targets.board.survey import SURVEY, Survey, read_settings, require
+from cheriscope.targets.board.survey import Survey, require
 from cheriscope.targets.interface import (
     ALL_EVENTS,
-    STDERR,
-    STDOUT,
     Check,
-    Job,
     Result,
-    Sampling,
     Target,
     checked_outcome,
+    last_line,
 )
 
 _OUT, _GROUPS = "job", "groups.txt"
@@ -48,7 +50,7 @@ def built_on_board(planned: Build, compiler: str, folder: Path) -> Build:
     """The program that a recipe left in `folder`, once its ABI is confirmed."""
     if not (folder / INTERPRETER).is_file():
         log = folder / "build.log"
-        errors = [line for line in results.text_of(log).splitlines() if "error:" in line]
+        errors = [line for line in text_of(log).splitlines() if "error:" in line]
         cause = f" ({errors[0].strip()})" if errors else ""
         raise RunError(f"building {planned.mode.name} on the board failed{cause}; its log is {log}")
     morello.confirm_abi(folder / INTERPRETER, planned.mode)
@@ -57,7 +59,7 @@ def built_on_board(planned: Build, compiler: str, folder: Path) -> Build:
 
 class Board(Target):
     samplers = (pmcstat.SAMPLER,)
-    exact = False
+    architecture = MORELLO
 
     def __init__(self, address: str) -> None:
         self.name = address
@@ -65,10 +67,10 @@ class Board(Target):
         self._inspections: dict[str, Path] = {}
         self._groups: dict[tuple[str, ...], str] = {}
         self._recordings: dict[Path, Path] = {}
-        """By the place in the cache where each goes if the board is lost."""
+        """Finished recordings, by where in the cache each is saved if the board is lost."""
 
     def fetch(self, script: Script) -> Path:
-        """A temporary folder with the script's results."""
+        """Run the script on the board, and return a temporary folder with its results."""
         folder = Path(tempfile.mkdtemp(dir=self._link.scratch))
         try:
             self._link.execute(script, folder)
@@ -78,7 +80,7 @@ class Board(Target):
                 kept.with_suffix(".draft").rename(kept)
             self._recordings.clear()
             raise
-        results.link_tree(folder / results.ROOT, self._link.scratch / results.ROOT)
+        results.link_tree(folder / ROOT, self._link.scratch / ROOT)
         return folder
 
     @cached_property
@@ -90,8 +92,8 @@ class Board(Target):
         return Survey(read_settings(self._survey_file))
 
     @property
-    def label(self) -> str:
-        return self._survey.label
+    def platform(self) -> Platform:
+        return morello_board(self._survey.label)
 
     def check_mode(self, mode: Mode) -> None:
         check_board_mode(mode)
@@ -112,7 +114,7 @@ class Board(Target):
         if results.status_in(trial / "trial-status") != 0:
             raise InputError(
                 f"{self.name} cannot sample {chosen.event!r} every {chosen.period}"
-                f"{results.last_line(trial / 'trial.log')} (`pmcstat -L` lists its events)"
+                f"{last_line(trial / 'trial.log')} (`pmcstat -L` lists its events)"
             )
 
     def _compiler_check(self) -> Check:
@@ -143,19 +145,19 @@ class Board(Target):
     def versions(self) -> dict[str, Any]:
         return self._survey.versions()
 
-    def build(self, mode: Mode, stage: Stage, defines: Mapping[str, Any] | None = None) -> Build:
+    def build(self, program: Program, configuration: Configuration) -> Build:
         if sdk := morello.find_sdk():
-            return morello.cross_build(sdk, mode, stage, defines or {})
-        planned, compiler = (
-            morello.recipe(mode, stage, defines or {}),
-            self._survey.facts["compiler"],
-        )
+            return patched_if_asked(morello.cross_build(sdk, program, configuration))
+        return patched_if_asked(self._compiled_there(morello.recipe(program, configuration)))
+
+    def _compiled_there(self, planned: Build) -> Build:
+        compiler = self._survey.facts["compiler"]
         flags = morello.recipe_flags(planned)
         key = cache_key(planned.key, flags, compiler, self._survey.system)
         name = f"micropython-{key}"
 
         def compile_there(folder: Path) -> None:
-            with step(f"Compiling MicroPython ({mode.name}, {stage.name}) on the board"):
+            with step(f"Compiling {planned.configuration.name} on the board"):
                 made = self.fetch(Script().build(planned, key, _OUT)) / _OUT
             if not (made / INTERPRETER).is_file():
                 made = shutil.copytree(
@@ -176,7 +178,7 @@ class Board(Target):
         if key not in self._inspections:
             seen = self.fetch(Script().select(job, _OUT).call("inspect")) / _OUT
             results.confirm_protections(job.build.mode, seen, self._survey)
-            for doubt in results.unconfirmed(seen, self._survey):
+            for doubt in board_files.unconfirmed(seen, self._survey.facts):
                 warn(f"{job.build.mode.name}: {doubt}")
             self._inspections[key] = seen
         return self._inspections[key]
@@ -196,7 +198,7 @@ class Board(Target):
         self.confirm(job)
         if tuple(events) not in self._groups:
             planned = self.fetch(Script().plan_groups(events))
-            self._groups[tuple(events)] = results.text_of(planned / _GROUPS)
+            self._groups[tuple(events)] = text_of(planned / _GROUPS)
         groups = self._groups[tuple(events)].strip()
         if not groups:
             raise RunError(f"{self.name} can count none of {', '.join(events)}")
@@ -209,11 +211,19 @@ class Board(Target):
             script = Script().select(job, _OUT).call("count_crossings", job.workload.script)
             self._take(script, folder)
         crossings = results.crossings_of(job, folder)
-        return Result(Measurement(counts=results.counts_in(folder), crossings=crossings), outcome)
+        return Result(
+            Measurement(counts=board_files.counts_in(folder), crossings=crossings), outcome
+        )
 
     def record(self, job: Job, folder: Path, sampling: Sampling) -> Outcome:
         chosen = with_defaults(sampling)
-        subject = (job.build.key, str(job), job.workload.digest, job.arguments(), job.environment)
+        subject = (
+            job.build.key,
+            str(job),
+            job.workload.digest,
+            list(job.arguments),
+            job.environment,
+        )
         key = cache_key(self.name, self.machine()["system"], subject, chosen)
         kept = cache_root() / "interrupted" / key
         if kept.is_dir():
@@ -226,7 +236,7 @@ class Board(Target):
             self._take(script.call("run_sampled", chosen.event, chosen.period), folder)
             results.outcome_of(job, folder)
             shutil.copyfile(self._survey_file, folder / SURVEY)
-            pmcstat.store(job, folder, self._link.scratch / results.ROOT)
+            results.store_samples(job, folder, self._link.scratch / ROOT)
         self._recordings[kept] = folder
         return checked_outcome(job, folder)
 

@@ -1,39 +1,25 @@
-"""The public Python API. Import its names from `cheriscope`."""
+"""The public API of benchmark runs."""
 
-import os
-import shutil
-import tempfile
-import weakref
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
-from cheriscope.analysis import statistics
 from cheriscope.analysis.bench_samples import failures, samples_of, timings_of
 from cheriscope.analysis.comparison import ALL, Comparison, compare
-from cheriscope.analysis.statistics import Estimate as Estimate
-from cheriscope.analysis.statistics import Floats, Pair
-from cheriscope.building.logged import job_count
-from cheriscope.errors import CheriscopeError as CheriscopeError
-from cheriscope.errors import InputError, RunError, unknown_name
-from cheriscope.measuring.bench import Request, bench
-from cheriscope.measuring.stock_comparisons import with_stock
-from cheriscope.model.experiment import COUNTS, TIMING, Configuration, Record, Settings, Task
-from cheriscope.model.modes import DEFAULT_STAGE, find_mode, find_stage
+from cheriscope.analysis.statistics import Estimate, Floats
+from cheriscope.api.common import PathLike, folder_for, removing_with, require_lists, workloads_of
+from cheriscope.errors import CheriscopeError, InputError, RunError, unknown_name
+from cheriscope.measuring.bench import BenchRequest, bench, with_stock
+from cheriscope.measuring.resuming import RunOptions
+from cheriscope.model.configuration import STOCK, Configuration
+from cheriscope.model.experiment import COUNTS, TIMING, Record, Settings, Task
+from cheriscope.model.modes import DEFAULT_STAGE
 from cheriscope.model.samples import Absence, Samples, Series
-from cheriscope.model.stock import STOCK
-from cheriscope.model.workload import DEFAULT_SIZE, Workload
-from cheriscope.programs.micropython.catalogue import resolve_all
-from cheriscope.runs.records import raw_folder, read_run
+from cheriscope.model.workload import DEFAULT_SIZE
+from cheriscope.runs.layout import STDOUT, raw_folder
+from cheriscope.runs.records import read_bench
 from cheriscope.targets import HOST, open_target
-from cheriscope.targets.interface import STDOUT
-
-PathLike = str | os.PathLike[str]
-
-_LISTS = "modes and arguments are lists of strings, not strings"
 
 
 class NotMeasured(CheriscopeError):
@@ -49,7 +35,7 @@ class Run:
 
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder)
-        self._run = read_run(self.folder)
+        self._run = read_bench(self.folder)
         self._samples = samples_of(self._run)
         self._comparisons: dict[tuple[str, str], Comparison] = {}
         self.label: str = self._run.manifest.label
@@ -114,7 +100,7 @@ class Run:
     def geometric_mean(
         self, metric: str, configuration: str, baseline: str | None = None, group: str = ALL
     ) -> Estimate:
-        """Of the ratios of a group's benchmarks. Raises NotMeasured rather than leave one out."""
+        """The mean of a group's ratios. Raises NotMeasured rather than leave a benchmark out."""
         comparison = self._comparison(configuration, baseline)
         if group not in (ALL, *comparison.groups):
             raise unknown_name("group", group, comparison.groups)
@@ -176,37 +162,9 @@ class Run:
         return self._comparisons[key]
 
 
-@dataclass(frozen=True)
-class Stacks:
-    """One mode's profile: `costs[i]` is the self cost of `stacks[i]`."""
-
-    stacks: NDArray[np.object_]
-    """Strings of frames from the root to the leaf, joined by semicolons."""
-    costs: Floats
-    event: str | None
-    label: str
-
-
 def load_run(folder: PathLike) -> Run:
     """Read what `cheriscope bench` left in `folder`."""
     return Run(folder)
-
-
-def load_profile(folder: PathLike) -> dict[str, Stacks]:
-    """Read what `cheriscope profile` left in `folder`, by mode."""
-    from cheriscope.reports.profile.report import load_profile_run
-
-    run = load_profile_run(Path(folder))
-    profiles = {mode.name: mode.recording.profile for mode in run.modes}
-    return {
-        name: Stacks(
-            np.array(list(profile.stacks), dtype=object),
-            np.array(list(profile.stacks.values()), dtype=np.float64),
-            profile.event,
-            run.manifest.label,
-        )
-        for name, profile in profiles.items()
-    }
 
 
 def measure(
@@ -230,63 +188,22 @@ def measure(
     """
     if not benchmarks or not modes or runs < 1:
         raise InputError("measure() needs a benchmark or a script, a mode, and a run")
-    if isinstance(modes, str):
-        raise InputError(_LISTS)
-    configurations = [
-        Configuration(find_mode(mode).name, find_stage(stage).name, heap_bytes)
-        for mode in dict.fromkeys(modes)
-    ]
-    request = Request(
-        workloads_of(benchmarks, arguments, size),
-        configurations,
-        [(configurations[0], each) for each in configurations[1:]],
-        Settings(
-            runs,
-            warmups=int(runs > 1),
-            timeout=timeout,
-            simulation_limit=timeout,
-            kinds=[TIMING, COUNTS],
-            check_output=False,  # So that a test can compare the outputs, and show how they differ.
-        ),
-        job_count(),
-        fresh=True,
+    require_lists(modes)
+    sides = [Configuration.named(mode, stage, heap_bytes) for mode in dict.fromkeys(modes)]
+    settings = Settings(
+        runs,
+        warmups=int(runs > 1),
+        timeout=timeout,
+        simulation_limit=timeout,
+        kinds=[TIMING, COUNTS],
+        check_output=False,  # So that a test can compare the outputs, and show how they differ.
     )
-    folder = Path(tempfile.mkdtemp(prefix="cheriscope-") if out is None else out)
+    pairs = [(sides[0], each) for each in sides]
+    request = BenchRequest(workloads_of(benchmarks, arguments, size), pairs, settings)
+    folder = folder_for(out)
     with open_target(target) as opened:
-        bench(opened, with_stock(request) if stock else request, folder)
+        bench(opened, with_stock(request) if stock else request, folder, RunOptions(fresh=True))
     run = Run(folder)
     for (benchmark, configuration), reason in run.failures.items():
         raise RunError(f"{folder}: {benchmark} in {configuration}: {reason}")
-    if out is None:
-        weakref.finalize(run, shutil.rmtree, folder, ignore_errors=True)
-    return run
-
-
-def workloads_of(
-    benchmarks: Sequence[PathLike], arguments: Sequence[str], size: str
-) -> list[Workload]:
-    if isinstance(arguments, str):
-        raise InputError(_LISTS)
-    # A Path is never a name in the catalogue.
-    names = [each if isinstance(each, str) else str(Path(each).absolute()) for each in benchmarks]
-    return resolve_all(names, list(map(str, arguments)), size)
-
-
-def ratio(
-    baseline: ArrayLike, candidate: ArrayLike, *, arithmetic: bool = False, seed: int = 0
-) -> Estimate:
-    """The ratio of two sides' means, with its 95% interval.
-
-    Each side has one value for each process, or one row for each, which is averaged.
-    """
-    sides = []
-    for name, given in (("baseline", baseline), ("candidate", candidate)):
-        values = np.asarray(given, dtype=np.float64)
-        if values.ndim not in (1, 2) or not values.size:
-            raise InputError(f"{name} needs a value, or a row of values, for each process")
-        means = values.reshape(len(values), -1).mean(axis=1)
-        usable = (means >= 0).all() and means.any() if arithmetic else (means > 0).all()
-        if not (usable and np.isfinite(means).all()):
-            raise InputError(f"{name} holds a value that is not a finite number above 0")
-        sides.append(means)
-    return statistics.ratio(Pair(sides[0], sides[1], arithmetic), seed)
+    return removing_with(run, folder) if out is None else run

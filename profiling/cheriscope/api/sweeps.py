@@ -1,22 +1,21 @@
-"""The public Python API of sweeps. Import its names from `cheriscope`."""
+"""The public API of sweeps."""
 
 import shutil
-import tempfile
-import weakref
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cheriscope.api import PathLike, workloads_of
-from cheriscope.building.logged import job_count
+from cheriscope.api.common import PathLike, folder_for, removing_with, workloads_of
 from cheriscope.errors import InputError
-from cheriscope.measuring import sweep as workflow
+from cheriscope.measuring import sweep as sweeping
+from cheriscope.measuring.resuming import RunOptions
+from cheriscope.model.configuration import Configuration
 from cheriscope.model.experiment import Settings
 from cheriscope.model.grid import Setting, axis_of
-from cheriscope.model.modes import DEFAULT_STAGE, find_mode, find_stage
-from cheriscope.model.sweep import Rule, read_sweep
+from cheriscope.model.modes import DEFAULT_STAGE
+from cheriscope.model.sweep import Rule
 from cheriscope.model.workload import DEFAULT_SIZE
-from cheriscope.reports.sweep.report import Report
+from cheriscope.reports.sweep.report import report_of
 from cheriscope.targets import HOST, open_target
 
 
@@ -25,15 +24,16 @@ class Sweep:
 
     def __init__(self, folder: PathLike) -> None:
         self.folder = Path(folder)
-        summary = Report(read_sweep(self.folder)).document()
-        self.label: str = summary["label"]
+        report = report_of(self.folder)
+        summary = report.data
+        self.label: str = report.label
         self.recommended: dict[str, Setting] | None = summary["recommended"]
         self.defaults_win: bool = summary["defaults_win"]
         self.reasons: list[str] = summary["reasons"]
         self.points: list[dict[str, Any]] = summary["points"]
         self.cliffs: list[dict[str, Any]] = summary["cliffs"]
         self.results: list[dict[str, Any]] = summary["results"]
-        self.warnings: list[str] = summary["warnings"]
+        self.warnings: list[str] = list(report.warnings)
 
 
 def load_sweep(folder: PathLike) -> Sweep:
@@ -67,28 +67,20 @@ def sweep(
         axis_of(name, str(given).split(",") if isinstance(given, int | str) else given)
         for name, given in vary.items()
     ]
+    workloads = workloads_of(benchmarks or ["tuning"], arguments, size)
+    base, settings = Configuration.named(mode, stage), Settings(runs, timeout=timeout)
     with open_target(target) as opened:
         cost, memory = (
-            cost or workflow.default_cost(opened),
-            memory or workflow.default_memory(axes),
+            cost or sweeping.default_cost(opened),
+            memory or sweeping.default_memory(axes),
         )
-        request = workflow.Request(
-            workloads_of(benchmarks or ["tuning"], arguments, size),
-            find_mode(mode),
-            find_stage(stage),
-            axes,
-            Rule(cost, memory, tolerance, cliff),
-            Settings(runs, timeout=timeout),
-            job_count(),
-        )
-        folder = Path(tempfile.mkdtemp(prefix="cheriscope-") if out is None else out)
+        rule = Rule(cost, memory, tolerance, cliff)
+        request = sweeping.SweepRequest(workloads, base, axes, rule, settings)
+        folder = folder_for(out)
         try:
-            workflow.sweep(opened, request, folder)
+            sweeping.sweep(opened, request, folder, RunOptions())
         except BaseException:
             if out is None:
                 shutil.rmtree(folder, ignore_errors=True)
             raise
-    swept = Sweep(folder)
-    if out is None:
-        weakref.finalize(swept, shutil.rmtree, folder, ignore_errors=True)
-    return swept
+    return removing_with(Sweep(folder), folder) if out is None else Sweep(folder)

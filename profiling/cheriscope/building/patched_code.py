@@ -2,33 +2,22 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from cheriscope.building.cache import cache_key, cached, digest_files
-from cheriscope.codegen import PATCH_CODEGEN
-from cheriscope.errors import InputError
+from cheriscope.building.program import Build
 from cheriscope.messages import note
-from cheriscope.programs.micropython.interpreter import Build
-from cheriscope.symbols.elf import HYBRID
-from cheriscope.targets import HOST
+from cheriscope.model.configuration import PATCH_CODEGEN
+from cheriscope.model.modes import BASELINE_MODE
 
 
-def check_patching(target: str, modes: Iterable[str]) -> None:
-    """Before anything is built. `target` is as given to `--target`."""
-    if target == HOST:
-        raise InputError(f"{PATCH_CODEGEN} needs a board: the host model runs x86-64 code, not C64")
-    if set(modes) <= {HYBRID}:
-        raise InputError(f"{PATCH_CODEGEN} has nothing to do: {HYBRID} code is never patched")
-
-
-def patched_build(build: Build) -> Build:
-    """A hybrid build is the baseline, and stays as it is.
+def patched_if_asked(build: Build) -> Build:
+    """A patched copy, if the configuration asks for one. Hybrid is the baseline, and stays.
 
     The key follows the patched bytes, so a run is never resumed with another patcher's output.
     """
-    if build.mode.name == HYBRID:
+    if not build.configuration.patch_codegen or build.mode == BASELINE_MODE:
         return build
     from cheriscope.codegen.findings import total
     from cheriscope.codegen.patching import patch_file
@@ -43,7 +32,8 @@ def patched_build(build: Build) -> Build:
 
         path = cached(f"codegen-{key}", store) / draft.name
     note(
-        f"Patched {build.mode.name} at {build.stage.name}: {totals.rewritten} of {totals.sites}"
-        f" sites rewritten, {totals.removed} instructions removed, {totals.nops} left as NOPs"
+        f"Patched {build.mode.name} at {build.configuration.stage.name}: {totals.rewritten} of"
+        f" {totals.sites} sites rewritten, {totals.removed} instructions removed,"
+        f" {totals.nops} left as NOPs"
     )
     return replace(build, path=path, key=key, flags=(*build.flags, PATCH_CODEGEN))

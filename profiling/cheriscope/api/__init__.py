@@ -1,0 +1,1 @@
+"""Implements the public names, which users import from `cheriscope`."""

@@ -1,0 +1,51 @@
+"""One side of a comparison: a program, how it is built, and its heap."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+from cheriscope.model.modes import BASELINE_MODE, STAGES, Mode, Stage, find_mode, find_stage
+
+PATCH_CODEGEN = "--patch-codegen"
+"""The flag that patches a Morello build. A manifest lists it among such a build's flags."""
+STOCK = "stock"
+"""The name of the second baseline: hybrid, with none of our optimisations."""
+
+_BYTE_SUFFIXES = {"G": 1 << 30, "M": 1 << 20, "K": 1 << 10, "": 1}
+
+
+def short_bytes(size: int) -> str:
+    return next(f"{size // n}{suffix}" for suffix, n in _BYTE_SUFFIXES.items() if size % n == 0)
+
+
+@dataclass(frozen=True)
+class Configuration:
+    mode: Mode
+    stage: Stage
+    heap_bytes: int | None = None
+    """None leaves the build's default."""
+    defines: Mapping[str, int | str] = field(default_factory=dict, hash=False)
+    """Macros that override the program's own settings."""
+    patch_codegen: bool = False
+    program: str = "micropython"
+
+    @classmethod
+    def named(cls, mode: str, stage: str, heap_bytes: int | None = None) -> Self:
+        return cls(find_mode(mode), find_stage(stage), heap_bytes)
+
+    @property
+    def name(self) -> str:
+        """`MODE@STAGE`, or `MODE@STAGE+HEAP`."""
+        heap = f"+{short_bytes(self.heap_bytes)}" if self.heap_bytes else ""
+        return f"{self.mode.name}@{self.stage.name}{heap}"
+
+    @property
+    def is_tuned_hybrid(self) -> bool:
+        """The stages up to `scaled` only follow the pointer's size, so they leave hybrid stock."""
+        return self.mode == BASELINE_MODE and self.stage.level > STAGES["scaled"].level
+
+    def stock(self) -> Self:
+        """Stock hybrid, with the same heap."""
+        return replace(
+            self, mode=BASELINE_MODE, stage=STAGES["ported"], defines={}, patch_codegen=False
+        )

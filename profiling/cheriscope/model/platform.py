@@ -1,0 +1,48 @@
+"""What kind of machine a run was made on, and so what its figures may claim."""
+
+from dataclasses import dataclass
+
+from cheriscope.model.events import EVENTS
+
+HOST_MODEL = "host model"
+X86_64, MORELLO = "x86-64", "morello"
+
+
+@dataclass(frozen=True)
+class Platform:
+    label: str
+    """Where the figures come from. It is shown with every one of them."""
+    architecture: str
+    hardware: bool
+    """Whether times are those of a real CHERI processor."""
+    events: tuple[str, ...]
+    """The events that it can count or simulate, by Arm's names."""
+    exact_counts: bool
+    """Whether counts repeat exactly, so that one run is enough."""
+    parallel: bool
+    """Whether several runs that are not timed may share the machine."""
+    caveat: str = ""
+    """What its figures leave out."""
+
+    @property
+    def has_capabilities(self) -> bool:
+        """Whether programs run as real CHERI code, rather than with its layout alone."""
+        return self.architecture == MORELLO
+
+
+HOST_PLATFORM = Platform(
+    HOST_MODEL,
+    X86_64,
+    hardware=False,
+    events=tuple(name for name, event in EVENTS.items() if event.callgrind_columns),
+    exact_counts=True,
+    parallel=True,
+    caveat="The host model shows what 16-byte layout costs. It leaves out C64 code quality and"
+    " Morello's stalls, and its cache events are simulated.",
+)
+
+
+def morello_board(label: str) -> Platform:
+    return Platform(
+        label, MORELLO, hardware=True, events=tuple(EVENTS), exact_counts=False, parallel=False
+    )

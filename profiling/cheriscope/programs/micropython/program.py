@@ -1,0 +1,45 @@
+"""MicroPython behind the Program protocol."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from cheriscope.building.compilers import Compiler
+from cheriscope.building.program import Build, Instrument, Job
+from cheriscope.diagnosis.source_lines import archive_sources
+from cheriscope.model.configuration import Configuration
+from cheriscope.model.workload import Outcome, Workload
+from cheriscope.programs.micropython import instruments, interpreter, macros
+from cheriscope.programs.micropython.outcome import read_outcome
+from cheriscope.programs.micropython.source import patched_source
+
+_PRINT_TUNABLES = b"import _profiling, json\nprint(json.dumps(_profiling.tunables()))\n"
+
+
+class MicroPython:
+    name = interpreter.EXECUTABLE
+    instruments: Mapping[str, Instrument] = instruments.BY_KIND
+    tunables_probe = Workload("tunables", "main.py", {"main.py": _PRINT_TUNABLES})
+
+    def check_macros(self, names: Sequence[str]) -> None:
+        macros.require_used(names)
+
+    def build(self, configuration: Configuration, compiler: Compiler) -> Build:
+        path, key, flags = interpreter.build_interpreter(configuration, compiler)
+        return Build(self, configuration, path, key, compiler.version, flags)
+
+    def command(self, build: Build, workload: Workload, heap_bytes: int | None) -> Job:
+        def arguments(script: str) -> tuple[str, ...]:
+            heap = ("-X", f"heapsize={heap_bytes}") if heap_bytes else ()
+            return (*heap, script, *workload.arguments)
+
+        in_place = arguments(str(workload.origin)) if workload.origin else None
+        return Job(build, workload, arguments(workload.script), in_place, heap_bytes)
+
+    def outcome(self, workload: Workload, stdout: Path) -> Outcome:
+        return read_outcome(workload, stdout)
+
+    def ran_out_of_memory(self, stderr: Path) -> bool:
+        return any(line.startswith(b"MemoryError") for line in stderr.read_bytes().splitlines())
+
+    def archive_sources(self, archive: Path) -> None:
+        archive_sources(patched_source(), archive)

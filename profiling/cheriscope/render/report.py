@@ -1,0 +1,76 @@
+"""The one Report, and every form that it is shown or stored in."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from cheriscope.render import tables
+from cheriscope.render.report_page import report_page
+from cheriscope.render.sections import Picture, Section
+from cheriscope.render.tables import Table
+
+PAGE = "index.html"
+TERMINAL, MARKDOWN, CSV, JSON = "terminal", "markdown", "csv", "json"
+_SUFFIXES = {MARKDOWN: "md", CSV: "csv", JSON: "json"}
+
+
+@dataclass(frozen=True)
+class Report:
+    title: str
+    label: str
+    """Where the figures come from."""
+    sections: Sequence[Section]
+    data: Mapping[str, Any]
+    """The fields of the JSON, apart from `label` and `warnings`."""
+    warnings: Sequence[str] = ()
+    failures: Sequence[str] = ()
+    """What went wrong in the run. A command that measured it then exits with status 1."""
+    figures: Table | None = None
+    """Every figure, for the CSV. A report that has them is stored as Markdown and PDF too."""
+    appendix: Sequence[Section] = ()
+    """Sections that only the page has."""
+    attachments: Mapping[str, str] = field(default_factory=dict)
+    """Other files to store beside the page, by name."""
+
+    def text(self, form: str) -> str:
+        if form == JSON:
+            document = {"label": self.label, **self.data, "warnings": self.warnings}
+            return json.dumps(document, indent=2, allow_nan=False) + "\n"
+        if form == CSV and self.figures:
+            return tables.to_csv(self.figures)
+        return self._markdown() if form == MARKDOWN else self._terminal()
+
+    def files(self, *, with_pictures: bool = True) -> dict[str, str | bytes]:
+        """The page, the summaries and the pictures, by file name."""
+        files: dict[str, str | bytes] = dict(self.attachments)
+        sections, drawn = [*self.sections, *self.appendix], {}
+        for block in (block for section in sections for block in section.blocks):
+            if with_pictures and isinstance(block, Picture):
+                own = block.draw(("svg", "pdf") if self.figures else ("svg",))
+                files |= {f"{block.stem}.{suffix}": content for suffix, content in own.items()}
+                drawn[block.stem] = own["svg"]
+        for form in _SUFFIXES if self.figures else [JSON]:
+            files[f"summary.{_SUFFIXES[form]}"] = self.text(form)
+        return files | {PAGE: report_page(self.title, self.label, self.warnings, sections, drawn)}
+
+    def _terminal(self) -> str:
+        blocks = (block for section in self.sections for block in section.summary)
+        return "\n".join(
+            tables.wrap(block) + "\n" if isinstance(block, str) else tables.to_terminal(block)
+            for block in blocks
+        )
+
+    def _markdown(self) -> str:
+        def paragraph(text: str) -> str:
+            return tables.markdown_text(text) + "\n"
+
+        texts = [paragraph(f"Warning: {warning}.") for warning in self.warnings]
+        for section in self.sections:
+            texts += [f"## {paragraph(section.title)}"] if section.title else []
+            texts += [
+                paragraph(block) if isinstance(block, str) else tables.to_markdown(block)
+                for block in section.blocks
+                if not isinstance(block, Picture)
+            ]
+        return "\n".join(texts)

@@ -1,0 +1,46 @@
+"""Loads the run folder of a profile."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from cheriscope.diagnosis import PYTHON_FRAMES_MACRO
+from cheriscope.diagnosis.python_frames import with_python_names
+from cheriscope.diagnosis.records import read_functions
+from cheriscope.model.configuration import STOCK
+from cheriscope.model.profile_run import ModeRun, ProfilePlan, ProfileRun
+from cheriscope.runs.folder import read_manifest
+from cheriscope.runs.layout import RAW, STDERR, STDOUT
+from cheriscope.runs.samplers import read_recording
+
+
+def read_profile_run(folder: Path, *, addresses: bool = False) -> ProfileRun:
+    """Read each mode's recording. `addresses` fills each profile's cost by address too."""
+    manifest = read_manifest(folder, ProfilePlan)
+    plan, modes, warnings = manifest.details, [], manifest.machine_warnings
+    for name, build in plan.modes.items():
+        raw = folder / RAW / name
+        recording = read_recording(plan.sampling.sampler, raw, addresses=addresses)
+        profile = replace(recording.profile, label=manifest.label)
+        if PYTHON_FRAMES_MACRO in plan.defines:
+            profile = with_python_names(profile, read_functions(raw / STDERR))
+        modes.append(ModeRun(name, raw, build.tunables, replace(recording, profile=profile)))
+        # Paths are cut to the run folder, so that the report is the same wherever that is.
+        warnings += [f"{name}: {each.replace(f'{raw}/', '')}" for each in profile.warnings]
+
+    baseline, stock = modes[0].name, None
+    answer = plan.modes[baseline].answer
+    warnings += [
+        f"the script printed something else in {name} than in {baseline}, so it may have done"
+        f" other work; see {RAW}/{name}/{STDOUT}"
+        for name, build in plan.modes.items()
+        if build.answer != answer
+    ]
+    if plan.stock:
+        raw = folder / RAW / STOCK
+        stock = ModeRun(STOCK, raw, plan.stock.tunables, read_recording(plan.sampling.sampler, raw))
+        if plan.stock.answer != answer:
+            warnings.append(
+                f"the script printed something else in {STOCK} hybrid, so it may have done other"
+                f" work; see {RAW}/{STOCK}/{STDOUT}"
+            )
+    return ProfileRun(folder, manifest, tuple(modes), tuple(warnings), stock)
