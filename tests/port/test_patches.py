@@ -174,6 +174,7 @@ WITNESSES = {
         prefixes={"ports/unix/mpthreadport.c": THREAD_STARTS_FIRST},
         mode="hybrid",
     ),
+    "0030": Witness("NameError", r"exec(b'\xef\xbb\xbfprint(1)')", mode="hybrid"),
     "0603": Witness(
         "AssertionError|status -11", COPYING_THREAD, rebuild=BLOCKING_CALLERS, mode="c18n"
     ),
