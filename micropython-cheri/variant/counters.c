@@ -6,8 +6,6 @@
 //   cheriscope-counter NAME VALUE
 //   cheriscope-phase mark|exit
 
-#define CHERISCOPE_DEFINES_PHASE_MARK
-
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

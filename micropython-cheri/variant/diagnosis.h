@@ -1,4 +1,5 @@
-// Hooks for the two diagnostic builds. With neither switch set, this file changes nothing.
+// Hooks for the two diagnostic builds. With neither switch set, this file changes nothing. Every
+// build sees the same declarations, so that ccache can share the files that use no hook.
 //
 // Both builds report on standard error, which every target brings back, in lines that start with
 // "cheriscope-". Neither touches the Python heap.
@@ -15,8 +16,6 @@
 #define MICROPY_CHERI_PYTHON_FRAMES (0)
 #endif
 
-#if MICROPY_CHERI_COUNTERS || MICROPY_CHERI_PYTHON_FRAMES
-
 #include <stddef.h>
 
 // Slot 0 is shared by the functions that find the others taken.
@@ -26,9 +25,8 @@ struct _mp_obj_fun_bc_t;
 size_t cheriscope_function_slot(const struct _mp_obj_fun_bc_t *fun);
 void cheriscope_function_cache_clear(void);
 
-#endif
-
-#if MICROPY_CHERI_COUNTERS
+// The VM's types are not declared yet, so the table's entries are cast where they are used.
+extern void (*const cheriscope_python_frames[CHERISCOPE_FUNCTION_SLOTS])(void);
 
 // The GC mutex guards all of these.
 typedef struct {
@@ -55,6 +53,8 @@ void cheriscope_count_request(size_t n_bytes, size_t n_blocks);
 void cheriscope_count_collection(void);
 void cheriscope_count_call(const struct _mp_obj_fun_bc_t *fun, size_t state_size, int on_heap);
 
+#if MICROPY_CHERI_COUNTERS
+
 #define MICROPY_GC_HOOK_SEARCH_STEP() (cheriscope_counters.search_steps++)
 #define MICROPY_GC_HOOK_SEARCH_FAILED cheriscope_count_failed_search
 #define MICROPY_GC_HOOK_ALLOCATED cheriscope_count_request
@@ -69,11 +69,6 @@ void cheriscope_count_call(const struct _mp_obj_fun_bc_t *fun, size_t state_size
 #define MICROPY_GC_HOOK_COLLECTED cheriscope_count_collection
 #define MICROPY_VM_HOOK_CALL_STATE cheriscope_count_call
 
-// counters.c replaces the empty phase marker with one that reports.
-#ifndef CHERISCOPE_DEFINES_PHASE_MARK
-#pragma weak cheriscope_phase_mark
-#endif
-
 #elif MICROPY_CHERI_PYTHON_FRAMES
 
 #define MICROPY_GC_HOOK_COLLECTED cheriscope_function_cache_clear
@@ -82,8 +77,6 @@ void cheriscope_count_call(const struct _mp_obj_fun_bc_t *fun, size_t state_size
 
 #if MICROPY_CHERI_PYTHON_FRAMES
 
-// The VM's types are not declared yet, so the table's entries are cast where they are used.
-extern void (*const cheriscope_python_frames[CHERISCOPE_FUNCTION_SLOTS])(void);
 #define MICROPY_VM_ENTRY(fun_bc) \
     ((__typeof__(&mp_execute_bytecode))cheriscope_python_frames[cheriscope_function_slot(fun_bc)])
 

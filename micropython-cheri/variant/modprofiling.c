@@ -14,9 +14,12 @@
 extern long heap_size;
 
 // A profiler watches for this function by name, so calls to it must survive optimisation.
+// counters.c has one that reports, in its place.
+#if !MICROPY_CHERI_COUNTERS
 MP_NOINLINE void cheriscope_phase_mark(void) {
     cheriscope_pauses_mark();
 }
+#endif
 
 static mp_obj_t profiling_mark(void) {
     cheriscope_phase_mark();

@@ -14,8 +14,26 @@
 #endif
 
 // The word that a tunable counts in: an integer before its stage, and a pointer from then on.
-#define WORD_BYTES_FROM(stage) \
-    (MICROPY_CHERI_STAGE >= MICROPY_CHERI_STAGE_##stage ? __SIZEOF_POINTER__ : 8)
+// It expands without the stage's number, so that ccache can share files between stages.
+#define WORD_BYTES_FROM(stage) WORD_BYTES_FROM_##stage
+
+#if MICROPY_CHERI_STAGE >= MICROPY_CHERI_STAGE_BLOCK
+#define WORD_BYTES_FROM_BLOCK __SIZEOF_POINTER__
+#else
+#define WORD_BYTES_FROM_BLOCK 8
+#endif
+
+#if MICROPY_CHERI_STAGE >= MICROPY_CHERI_STAGE_FRAME
+#define WORD_BYTES_FROM_FRAME __SIZEOF_POINTER__
+#else
+#define WORD_BYTES_FROM_FRAME 8
+#endif
+
+#if MICROPY_CHERI_STAGE >= MICROPY_CHERI_STAGE_SCALED
+#define WORD_BYTES_FROM_SCALED __SIZEOF_POINTER__
+#else
+#define WORD_BYTES_FROM_SCALED 8
+#endif
 
 #ifndef MICROPY_BYTES_PER_GC_BLOCK
 #define MICROPY_BYTES_PER_GC_BLOCK (4UL * WORD_BYTES_FROM(BLOCK))

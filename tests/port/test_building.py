@@ -127,3 +127,14 @@ def test_an_interrupted_build_leaves_a_cache_that_two_more_can_share(cache):
     (built,) = cache.glob("micropython-*/micropython")
     assert {path for path, _ in outputs} == {f"{built}\n"}
     assert built.read_bytes() == interpreter("hybrid").read_bytes()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("mode", ["hybrid", "purecap"])
+def test_shared_objects_give_the_binary_that_a_plain_build_does(tmp_path, mode):
+    first, second = interpreter(mode, "ported"), interpreter(mode, "frame")
+    port = shutil.copytree(second.parent / "src", tmp_path / "src") / "ports/unix"
+    shutil.rmtree(port / "build")
+    subprocess.run(["./remake", "-j2"], cwd=port, capture_output=True, check=True)
+    assert (port / "build/micropython").read_bytes() == second.read_bytes()
+    assert (first.read_bytes() == second.read_bytes()) == (mode == "hybrid")

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import signal
 import subprocess
 import tempfile
@@ -12,10 +11,7 @@ from functools import partial
 import pytest
 
 import cheriscope as api
-from cheriscope.building.shared_objects import sharing_objects
 from cheriscope.model.grid import axis_of
-from cheriscope.model.modes import MODES, STAGES
-from cheriscope.programs.micropython.interpreter import build_interpreter
 from support.bench_runs import stored
 from support.commands import CHERISCOPE
 from support.profiles import script, snapshot
@@ -165,20 +161,6 @@ def test_bad_arguments_are_refused_before_anything_is_made(tmp_path, arguments, 
 def test_a_macro_that_only_unused_code_names_is_refused(tmp_path):
     flags = ("--stage", "ported", "-D", "MICROPY_PY_LWIP_SOCK_RAW=0,1")
     assert "has no effect" in sweep(tmp_path / "run", "qstr", *flags, status=2).stderr
-
-
-@pytest.mark.full
-def test_shared_objects_give_the_binary_that_a_plain_build_does(tmp_path, monkeypatch):
-    monkeypatch.setenv("CHERISCOPE_CACHE", str(tmp_path / "cache"))
-    with sharing_objects():
-        first, second = (
-            build_interpreter(MODES["hybrid"], STAGES["ported"], defines={BLOCK: size, FRAME: size})
-            for size in (32, 64)
-        )
-    shutil.rmtree(second.source_folder / "build")
-    subprocess.run(["./remake", "-j2"], cwd=second.source_folder, capture_output=True, check=True)
-    plain = (second.source_folder / "build/micropython").read_bytes()
-    assert plain == second.path.read_bytes() != first.path.read_bytes()
 
 
 @pytest.mark.full

@@ -1,15 +1,17 @@
 """The compilers of the host model: plain clang, and purecap-cc built on its libraries."""
 
+import os
 import platform
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 from cheriscope import resources
-from cheriscope.building.cache import cache_key, cached, digest_folder, log_path
+from cheriscope.building.cache import cache_key, cache_root, cached, digest_folder, log_path
 from cheriscope.building.logged import job_count, run_logged
 from cheriscope.errors import InputError, RunError
 from cheriscope.messages import step
@@ -32,7 +34,25 @@ class Compiler:
     link_flags: tuple[str, ...] = ()
     make_variables: tuple[str, ...] = ()
     shares_objects: bool = False
-    """Whether builds may reuse each other's object files."""
+
+    def launcher(self) -> list[str]:
+        """The words that put ccache before this compiler. Empty if it may not or cannot be used."""
+        if self.shares_objects and not shutil.which("ccache"):
+            with suppress(RunError):  # Builds are only slower without it.
+                packages.ensure("speed")
+        if not (self.shares_objects and shutil.which("ccache")):
+            return []
+        settings = {
+            "CONFIGPATH": os.devnull,
+            "DIR": cache_root() / "ccache",
+            "MAXSIZE": "2G",
+            "COMPILERTYPE": "clang",
+            "COMPILERCHECK": f"string:{cache_key(self.identity, self.flags)}",
+            # Each build has a new folder, with newly generated headers.
+            "NOHASHDIR": 1,
+            "SLOPPINESS": "include_file_ctime,include_file_mtime",
+        }
+        return ["env", *(f"CCACHE_{name}={value}" for name, value in settings.items()), "ccache"]
 
 
 def require_host_machine() -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 
 from cheriscope.analysis.sweep_figures import held_out_warning
 from cheriscope.building.program import Build
-from cheriscope.building.shared_objects import sharing_objects
 from cheriscope.errors import InputError, RunError
 from cheriscope.measuring import jobs, resuming
 from cheriscope.measuring.resuming import RunOptions
@@ -74,8 +73,7 @@ def sweep(target: Target, request: SweepRequest, folder: Path, options: RunOptio
                 for name in ("core", "environment")
             }
             resuming.require_unchanged(folder, old.manifest, target, unchanged)
-        with sharing_objects():
-            plan, builds = _build_grid(target, request)
+        plan, builds = _build_grid(target, request)
         if old:
             resuming.resume_run(folder, old.plan, plan, retry=options.retry)
         else:

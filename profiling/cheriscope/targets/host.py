@@ -29,6 +29,7 @@ from cheriscope.targets.processes import Processes
 _RECORDERS = {"callgrind": callgrind, "perf": perf}
 _PACKAGE_GROUPS = {
     "build": "building",
+    "speed": "quicker builds",
     "measure": "measuring",
     "perf": "--sampler perf",
     "lint": "make lint",

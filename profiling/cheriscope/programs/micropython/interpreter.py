@@ -4,10 +4,9 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
-from cheriscope.building import shared_objects
 from cheriscope.building.cache import cache_key, cached, log_path
 from cheriscope.building.compilers import Compiler, native_compiler
 from cheriscope.building.logged import job_count, run_logged
@@ -54,12 +53,7 @@ def build_interpreter(
         _write_script(folder / _PORT / "mpy-cross", [str(cross)])
         settings = (f"{name}={value}" for name, value in defines.items())
         what = f"MicroPython ({', '.join([mode.name, stage.name, *settings])})"
-        launcher = (
-            shared_objects.launcher(source, compiler.identity, compiler.flags)
-            if compiler.shares_objects
-            else []
-        )
-        _make(what, entry_name(link_flags), folder / _PORT, compiler, variables, launcher)
+        _make(what, entry_name(link_flags), folder / _PORT, compiler, variables)
         (folder / _PORT / "build" / EXECUTABLE).rename(folder / EXECUTABLE)
 
     def compile_and_link(folder: Path) -> None:
@@ -115,12 +109,10 @@ def _make(
     folder: Path,
     compiler: Compiler,
     variables: list[str],
-    launcher: Sequence[str] = (),
 ) -> None:
     """Run make in `folder`, through a script that stays there so that the build can be repeated.
 
-    Its tools get plain relative names, since make cannot quote a path. `launcher` goes before the
-    compiler this time only.
+    Its tools get plain relative names, since make cannot quote a path.
     """
     _write_script(folder / "cc", [*compiler.command, *compiler.flags])
     _write_script(folder / "python", [sys.executable, "-B"])
@@ -131,7 +123,7 @@ def _make(
     log.unlink(missing_ok=True)
     with step(f"Building {what}") as status:
         command = ["./remake", f"-j{job_count()}"]
-        if launcher:
+        if launcher := compiler.launcher():
             _write_script(folder / "launched-cc", [*launcher, "./cc"])
             command.append("CC=./launched-cc")
         run_logged(f"building {what}", command, log, cwd=folder, status=status)
