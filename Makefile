@@ -16,16 +16,20 @@ endif
 VARIABLES := BENCH ARGS FLAGS VARY MODE MODES STAGE STAGES TARGET SAMPLER SIZE RUNS OUT
 $(foreach name,$(VARIABLES),$(eval export CHERISCOPE_MAKE_$(name) := $$(value $(name))))
 unexport $(VARIABLES)
+# What was typed is used or refused. Under another make, the variables may be meant for that one.
+ifeq ($(MAKELEVEL),0)
+export CHERISCOPE_MAKE_TYPED := $(foreach name,$(.VARIABLES),$(if $(filter command,$(origin $(name))),$(name)))
+endif
 # MicroPython's own make runs below this one, and must not inherit its flags or variables.
 MAKEOVERRIDES :=
 unexport MAKEFLAGS MFLAGS
 
-.PHONY: help setup profile bench sweep reproduce doctor test test-full lint
+.PHONY: help setup profile bench sweep reproduce doctor test-quick test test-patches test-full lint
 .NOTPARALLEL:
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | \
-		while IFS=: read -r name text; do printf 'make %-10s %s\n' "$$name" "$$text"; done
+		while IFS=: read -r name text; do printf 'make %-12s %s\n' "$$name" "$$text"; done
 	@echo
 	@echo 'make profile BENCH=pystone|SCRIPT.py [MODES=hybrid,purecap,c18n] [STAGE=block]'
 	@echo '             [TARGET=ssh://board] [SAMPLER=perf] [SIZE=small] [OUT=FOLDER]'
@@ -51,12 +55,20 @@ doctor: .venv/installed ## Report what is installed and what is missing
 setup: .venv/installed ## Only install what profiling needs, and .venv/bin/cheriscope
 	@$(PACKAGES) build measure
 
-test: .venv/installed-dev ## Run the tests, with each mode at the default stage
+test-quick: .venv/installed-dev ## Run the tests that build nothing, for everyday work
 	@$(PACKAGES) build measure perf test
+	$(BIN)/pytest --numprocesses auto -m 'not slow and not full'
+
+test: .venv/installed-dev ## Run the tests, with each mode at the default stage
+	@$(PACKAGES) build speed measure perf test
 	$(BIN)/pytest --numprocesses auto
 
+test-patches: .venv/installed-dev ## Take out each correctness patch, and see that it is missed
+	@$(PACKAGES) build speed
+	$(BIN)/pytest --numprocesses auto -m full tests/port/test_patches.py
+
 test-full: .venv/installed-dev ## Run the slow tests too, with every mode at every stage
-	@$(PACKAGES) build measure perf test
+	@$(PACKAGES) build speed measure perf test
 	$(BIN)/pytest --numprocesses auto -m ''
 
 lint: .venv/installed-dev ## Check the style and types of the Python, C and C++

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 
 def printable(text: str) -> str:
@@ -12,7 +12,8 @@ def printable(text: str) -> str:
 
 
 def note(message: str) -> None:
-    print(printable(message), file=sys.stderr, flush=True)
+    with suppress(OSError):  # There would be nowhere to report it.
+        print(printable(message), file=sys.stderr, flush=True)
 
 
 def warn(message: str) -> None:

@@ -59,6 +59,7 @@ def test_answers_agree_with_figures_known_from_elsewhere():
         ("qstr", b"for _ in r:", b"for _ in r[1:]:"),
     ],
 )
+@pytest.mark.slow
 def test_a_fault_that_upstream_would_miss_is_a_wrong_answer(tmp_path, name, right, wrong):
     workload = resolve(name, size="small")
     program = workload.files[workload.script]

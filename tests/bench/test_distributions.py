@@ -48,6 +48,7 @@ def test_quartiles_and_outliers_agree_with_numpy(values):
     assert (box.kept_mean, box.kept_deviation) == pytest.approx((kept.mean(), kept.std(ddof=1)))
 
 
+@pytest.mark.slow
 def test_the_report_pools_processes_and_counts_outliers(tmp_path, open_page):
     microseconds = [*range(1, 496), *[10_000] * 4, 50_000]
     cell = {"time": [1, 1], "latencies": [each / 1e6 for each in microseconds]}
@@ -69,6 +70,7 @@ def test_the_report_pools_processes_and_counts_outliers(tmp_path, open_page):
     assert all(text in chart.read_text() for text in ("host model", "p99.9", "&lt;script&gt;"))
 
 
+@pytest.mark.slow
 def test_a_script_reports_series_and_figures_of_its_own(tmp_path):
     source = (
         "bm_unit = 'ns'\nbm_figures = {'resident_bytes': 2048}\n"
@@ -83,6 +85,7 @@ def test_a_script_reports_series_and_figures_of_its_own(tmp_path):
     assert samples.tolist() == [100e-9, 300e-9]
 
 
+@pytest.mark.slow
 def test_reporting_samples_needs_no_heap_for_a_copy_of_them(tmp_path):
     # 120 KB as an array, and 480 KB as a list.
     source = "from array import array\nbm_latencies = array('H', range(60001))\n"
@@ -92,6 +95,7 @@ def test_reporting_samples_needs_no_heap_for_a_copy_of_them(tmp_path):
     assert samples.tolist() == pytest.approx([n * 1e-6 for n in range(60001)])
 
 
+@pytest.mark.slow
 def test_a_bad_figure_fails_its_benchmark_and_says_why(tmp_path):
     causes = {
         "bm_latencies = [1, -2]": "'-2' in bm_latencies is not a number of 0 or more",
@@ -107,6 +111,7 @@ def test_a_bad_figure_fails_its_benchmark_and_says_why(tmp_path):
         assert cause in failures[f"bad{number}", SCALED]
 
 
+@pytest.mark.slow
 def test_the_network_workloads_sample_every_operation(tmp_path):
     assert not {*groups()["network"]} & {*groups()["all"]}
     result = bench(tmp_path, "network", "--size", "small", *ONCE, "--json")
@@ -131,6 +136,7 @@ def test_the_network_workloads_sample_every_operation(tmp_path):
     assert rate >= (48 << 20) / run.values("tcp_throughput", "time", SCALED)[0]
 
 
+@pytest.mark.slow
 def test_a_late_request_is_charged_for_its_wait(tmp_path):
     """When all are due at once, each waits for every round trip before its own."""
     outcome = without_a_schedule(tmp_path, "request_reply", "small", "hybrid")
@@ -141,6 +147,7 @@ def test_a_late_request_is_charged_for_its_wait(tmp_path):
 
 @pytest.mark.parametrize("mode", ["hybrid", "purecap"])
 @pytest.mark.parametrize(("name", "count"), [("request_reply", 10_000), ("tcp_write", 30_000)])
+@pytest.mark.slow
 def test_a_full_run_has_room_to_report_in_the_smallest_default_heap(tmp_path, mode, name, count):
     outcome = without_a_schedule(tmp_path, name, "full", mode, "-X", "heapsize=2M")
     assert len(outcome.latencies) == count

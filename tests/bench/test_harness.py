@@ -29,12 +29,14 @@ def order(folder):
     return [tuple(record["task"].values()) for record in stored(folder)]
 
 
+@pytest.mark.slow
 def test_every_benchmark_gives_its_answer_at_both_sizes(tmp_path):
     for size in ("small", "full"):
         bench(tmp_path / size, "--size", size, "--modes", "hybrid", "--runs", 1, *TIMING_ONLY)
         assert [record["status"] for record in stored(tmp_path / size)] == ["ok"] * 27
 
 
+@pytest.mark.slow
 def test_runs_are_interleaved_in_an_order_that_the_seed_fixes(tmp_path):
     for name, seed in (("first", 1), ("again", 1), ("other", 2)):
         bench(tmp_path / name, "qstr", "aes", "--runs", 5, "--seed", seed, *QUICK)
@@ -45,6 +47,7 @@ def test_runs_are_interleaved_in_an_order_that_the_seed_fixes(tmp_path):
     assert {task[1] for task in tasks[::2]} == {FRAME, SCALED}
 
 
+@pytest.mark.slow
 def test_each_run_is_a_fresh_pinned_process_after_a_discarded_warm_up(tmp_path):
     core = min(os.sched_getaffinity(0))
     path = script(
@@ -60,6 +63,7 @@ def test_each_run_is_a_fresh_pinned_process_after_a_discarded_warm_up(tmp_path):
     assert (len(set(pids)), set(cores), len(stored(tmp_path / "run"))) == (5, {str(core)}, 3)
 
 
+@pytest.mark.slow
 def test_exact_counts_are_taken_once_after_all_timings_and_cycles_are_absent(tmp_path):
     result = bench(
         tmp_path, "qstr", "--size", "small", *TWINS, "--runs=2", "--measure=counts", "--json"
@@ -73,6 +77,7 @@ def test_exact_counts_are_taken_once_after_all_timings_and_cycles_are_absent(tmp
     assert rows[SCALED, "geometric mean: all", "cycles"]["status"] == "not measured"
 
 
+@pytest.mark.slow
 def test_the_allocators_counters_cover_the_kernel_alone(tmp_path):
     path = script(
         tmp_path,
@@ -87,6 +92,7 @@ def test_the_allocators_counters_cover_the_kernel_alone(tmp_path):
     assert (row["candidate_mean"], row["candidate_runs"], row["exact"]) == (3, 1, True)
 
 
+@pytest.mark.slow
 def test_a_run_too_long_to_simulate_is_timed_and_the_table_says_so(tmp_path):
     result = bench(
         tmp_path, "aes", *TWINS, "--runs", 1, "--measure=counts", "--simulation-limit=1e-4"
@@ -95,6 +101,7 @@ def test_a_run_too_long_to_simulate_is_timed_and_the_table_says_so(tmp_path):
     assert "too long to simulate" in result.stdout
 
 
+@pytest.mark.slow
 def test_a_failure_is_shown_and_marks_the_mean_and_the_exit_status(tmp_path):
     crash = script(tmp_path, "raise ValueError('no')", "crash.py")
     spin = script(tmp_path, "while True: pass", "spin.py")
@@ -110,6 +117,7 @@ def test_a_failure_is_shown_and_marks_the_mean_and_the_exit_status(tmp_path):
     assert len(stored(tmp_path / "run")) == 2 * 2 * 3 + 4
 
 
+@pytest.mark.slow
 def test_a_failure_stays_until_it_is_retried(tmp_path):
     path = script(tmp_path, f"open({str(tmp_path / 'needed')!r})")
     arguments = (tmp_path / "run", path, "--runs", 1, *QUICK)
@@ -119,6 +127,7 @@ def test_a_failure_stays_until_it_is_retried(tmp_path):
     bench(*arguments, "--retry")
 
 
+@pytest.mark.slow
 def test_a_script_must_print_the_same_in_every_configuration(tmp_path):
     counter = repr(str(tmp_path / "count"))
     source = f"with open({counter}, 'a') as f: f.write('x')\nprint(open({counter}).read())"
@@ -129,6 +138,7 @@ def test_a_script_must_print_the_same_in_every_configuration(tmp_path):
     assert "varies from run to run" in bench(*arguments, "--runs", 2).stderr
 
 
+@pytest.mark.slow
 def test_a_folder_of_scripts_and_a_benchmark_in_upstreams_convention(tmp_path):
     script(tmp_path, "import shared\nprint(shared.VALUE)", "plain.py")
     script(tmp_path, "VALUE = 3", "shared.py")
@@ -152,6 +162,7 @@ def test_a_folder_of_scripts_and_a_benchmark_in_upstreams_convention(tmp_path):
     assert (SCALED, "driven", "latency_p999") not in rows
 
 
+@pytest.mark.slow
 def test_the_heap_is_set_and_reported(tmp_path):
     path = script(tmp_path, PRINT_HEAP)
     result = bench(tmp_path / "run", path, "--runs", 1, "--heap-size", "512K", *QUICK)
@@ -159,6 +170,7 @@ def test_the_heap_is_set_and_reported(tmp_path):
     assert {each.read_text() for each in (tmp_path / "run").rglob("stdout")} == {"524288\n"}
 
 
+@pytest.mark.slow
 def test_more_runs_are_added_to_those_that_are_there(tmp_path):
     bench(tmp_path, "qstr", "--runs", 2, *QUICK)
     before = stored(tmp_path)
@@ -168,6 +180,7 @@ def test_more_runs_are_added_to_those_that_are_there(tmp_path):
     assert (stored(tmp_path)[:4], len(stored(tmp_path))) == (before, 6)
 
 
+@pytest.mark.slow
 def test_results_of_another_build_or_program_are_never_mixed_in(tmp_path):
     folder, path = tmp_path / "run", script(tmp_path, "print(1)")
     arguments = (folder, path, "--runs", 1, *QUICK)
@@ -183,6 +196,7 @@ def test_results_of_another_build_or_program_are_never_mixed_in(tmp_path):
     assert "the program, size or arguments of script" in bench(*arguments, status=2).stderr
 
 
+@pytest.mark.slow
 def test_each_selection_has_a_folder_of_its_own_by_default(tmp_path):
     for name in ("qstr", "aes", "qstr"):
         result = cheriscope(
@@ -210,6 +224,7 @@ def test_bad_arguments_are_refused_before_anything_is_made(tmp_path, arguments, 
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.slow
 def test_a_run_killed_at_random_points_ends_with_the_same_results(tmp_path):
     arguments = ("qstr", "import_mpy_single", "--size", "small", *TWINS, "--runs", "12")
     arguments += ("--measure", "time,counts")
@@ -259,6 +274,7 @@ class FlakyCounters(Host):
         return result
 
 
+@pytest.mark.slow
 def test_counts_that_vary_are_repeated_in_turn_and_survive_a_lost_target(tmp_path):
     twins = [Configuration.named("hybrid", stage) for stage in ("frame", "scaled")]
     settings = Settings(runs=3, kinds=["time", "counts"])
@@ -273,6 +289,7 @@ def test_counts_that_vary_are_repeated_in_turn_and_survive_a_lost_target(tmp_pat
     assert [record["status"] for record in stored(tmp_path)] == ["ok"] * 12
 
 
+@pytest.mark.slow
 def test_two_runs_never_time_at_once(tmp_path):
     source = (
         "import sys, time\n"

@@ -12,6 +12,8 @@ from support.commands import cheriscope
 from support.interpreters import run_python
 from support.profiles import profile, script
 
+pytestmark = pytest.mark.slow
+
 PURECAP, REVOKE = "purecap", "revoke"
 COLLECTS = """
 import gc, _profiling

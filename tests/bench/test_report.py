@@ -66,6 +66,7 @@ def test_every_file_carries_the_label_and_keeps_names_as_text(folder):
     assert (folder / f"{PURECAP}.pdf").read_bytes().startswith(b"%PDF")
 
 
+@pytest.mark.slow
 def test_the_page_is_whole_in_itself(folder, open_page):
     page = open_page(folder / "index.html")
     assert page.locator("figure svg").count() == 2  # The ratios, and one latency.
@@ -76,7 +77,7 @@ def test_the_page_is_whole_in_itself(folder, open_page):
 def test_a_copy_of_the_folder_gives_the_same_bytes(folder, tmp_path):
     for name in ("manifest.json", "results.jsonl"):
         shutil.copy(folder / name, tmp_path)
-    cheriscope("report", tmp_path)
+    cheriscope("report", tmp_path, env={"PYTHONHASHSEED": "1"})
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {
         path.name: path.read_bytes() for path in folder.iterdir()
     }

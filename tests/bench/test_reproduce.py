@@ -2,7 +2,10 @@ import json
 
 import pytest
 
-from cheriscope.runs.folder import Manifest, write_manifest
+from cheriscope.model.manifest import Manifest
+from cheriscope.model.platform import HOST_PLATFORM
+from cheriscope.model.study import StudyPlan
+from cheriscope.runs.manifest import write_manifest
 from support.bench_runs import made_up_run, stored
 from support.commands import cheriscope
 
@@ -51,8 +54,8 @@ def folder(tmp_path_factory):
         for mode in ("hybrid", "purecap")
     }
     made_up_run(root / "heaps", heaps)
-    details = {"size": "full", "parts": ["stages", "heaps", "pystone-block"]}
-    write_manifest(root, Manifest("reproduce", "host", "host model", details=details))
+    plan = StudyPlan("full", ["stages", "heaps", "pystone-block"])
+    write_manifest(root, Manifest("host", HOST_PLATFORM, plan))
     cheriscope("report", root)
     return root
 
@@ -75,6 +78,7 @@ def test_the_heaps_share_of_the_overhead(folder):
     assert rows["instructions"]["share_removed"] == pytest.approx(0.75)
 
 
+@pytest.mark.slow
 def test_the_page_explains_a_disagreement_and_says_what_the_host_cannot_show(folder, open_page):
     page = open_page(folder / "index.html")
     text = page.inner_text("body")

@@ -5,6 +5,8 @@ import pytest
 import cheriscope
 from support.profiles import profile, script
 
+pytestmark = pytest.mark.slow
+
 
 def test_a_script_prints_the_same_in_every_mode_at_little_extra_cost(tmp_path):
     path = script(tmp_path, "import sys\nprint(sum(range(int(sys.argv[1]))))", "app.py")

@@ -5,6 +5,8 @@ import pytest
 import cheriscope
 from support.profiles import script
 
+pytestmark = pytest.mark.slow
+
 
 def test_bench_goes_on_after_the_board_is_lost(board, tmp_path):
     out = tmp_path / "out"

@@ -12,6 +12,7 @@ def profile(board, tmp_path, **options):
     return board.cheriscope("profile", script(tmp_path, "print(1)\n"), *flags, **options)
 
 
+@pytest.mark.slow
 def test_the_board_compiles_with_neither_python_nor_make(board, tmp_path):
     for absent in ("python3", "python", "gmake", "make"):
         (board.folder / "bin" / absent).write_text("#!/bin/sh\nexit 127\n")
@@ -33,6 +34,7 @@ def test_the_board_compiles_with_neither_python_nor_make(board, tmp_path):
         ("broken", "on the board failed (gc.c:1:1: error: stand-in fault); its log is "),
     ],
 )
+@pytest.mark.slow
 def test_a_faulty_compiler_on_the_board_stops_the_run(board, tmp_path, compiler, message):
     board.set(compiler=compiler, compiler_build=compiler)
     assert message in profile(board, tmp_path, sdk=False, status=1).stderr

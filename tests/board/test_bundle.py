@@ -9,6 +9,8 @@ import pytest
 from support.commands import cheriscope
 from support.profiles import script, stacks
 
+pytestmark = pytest.mark.slow
+
 IN_ALLOCATOR = ("_start", "main", "mp_execute_bytecode", "gc_alloc")
 
 

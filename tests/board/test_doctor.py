@@ -34,6 +34,7 @@ def test_a_board_that_refuses_the_connection_is_reported(board):
     assert "Permission denied" in remedies["a connection"]
 
 
+@pytest.mark.slow
 def test_the_ports_tests_are_run_there_and_judged_here(board):
     names = ("basics/list1.py", "extmod/vfs_rom.py", "extmod/btree1.py", "cmdline/repl_basic.py")
     names += ("micropython/emg_exc.py",)  # It prints part of its own path.
@@ -44,6 +45,7 @@ def test_the_ports_tests_are_run_there_and_judged_here(board):
 
 
 @pytest.mark.parametrize("fault", ["echo 41", '"$real" "$@"; exit 162'])
+@pytest.mark.slow
 def test_wrong_output_or_a_crash_fails_a_test(board, fault):
     real = (board.folder / "bin/env").rename(board.folder / "bin/real-env")
     faulty = f'real={real}\ncase $* in *list1.py) {fault} ;; *) exec "$real" "$@" ;; esac\n'

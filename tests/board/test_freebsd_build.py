@@ -16,6 +16,8 @@ from cheriscope.model.modes import DEFAULT_STAGE, MODES
 from cheriscope.programs.micropython.program import MicroPython
 from cheriscope.targets import open_target
 
+pytestmark = pytest.mark.slow
+
 HYBRID = Configuration(MODES["hybrid"], DEFAULT_STAGE)
 ZIG = Path(ziglang.__file__).parent
 # `zig cc -E` would read this machine's headers when it is given several files.

@@ -33,6 +33,7 @@ def pystone(new_board, tmp_path_factory):
     return board, out, json.loads(board.cheriscope("profile", "pystone", *flags).stdout)
 
 
+@pytest.mark.slow
 def test_stacks_are_named_from_the_files_fetched_and_leave_out_the_launcher(pystone):
     _, out, summary = pystone
     for mode, in_allocator in (
@@ -47,6 +48,7 @@ def test_stacks_are_named_from_the_files_fetched_and_leave_out_the_launcher(pyst
     assert summary["warnings"] == []
 
 
+@pytest.mark.slow
 def test_the_label_and_the_kernel_travel_with_the_figures(pystone):
     _, out, summary = pystone
     assert summary["label"] == "measured on Stand-in for Morello"
@@ -55,6 +57,7 @@ def test_the_label_and_the_kernel_travel_with_the_figures(pystone):
     assert (machine["kernel"], machine["debug_kernel"]) == ("GENERIC-MORELLO-NODEBUG", False)
 
 
+@pytest.mark.slow
 def test_eight_events_are_counted_in_two_groups_on_six_counters(pystone):
     board, _, summary = pystone
     names = EVENTS.split()
@@ -64,6 +67,7 @@ def test_eight_events_are_counted_in_two_groups_on_six_counters(pystone):
     assert groups == {tuple(names[:6]), tuple(names[6:])}
 
 
+@pytest.mark.slow
 def test_every_process_is_pinned_and_has_revocation_off(pystone):
     board, _, _ = pystone
     assert set(board.calls("cpuset")) == {"3"}
@@ -74,16 +78,19 @@ def test_every_process_is_pinned_and_has_revocation_off(pystone):
     }
 
 
+@pytest.mark.slow
 def test_nothing_is_left_on_the_board(pystone):
     assert list(pystone[0].work.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_the_run_folder_is_reported_again_without_the_board(pystone, tmp_path):
     _, out, summary = pystone
     copy = shutil.copytree(out, tmp_path / "elsewhere")
     assert json.loads(cheriscope("report", "--json", copy).stdout) == summary
 
 
+@pytest.mark.slow
 def test_paths_arguments_and_variables_stay_text(board, tmp_path):
     source = "import os, sys\nprint(sys.argv[1:], os.getenv('NOTE'))\n"
     path = script(tmp_path, source, 'it\'s a "script" $(touch x).py')
@@ -103,6 +110,7 @@ def test_paths_arguments_and_variables_stay_text(board, tmp_path):
         ("import os\nprint('partial')\nos.system('kill -34 $PPID')\n", "SIGPROT"),
     ],
 )
+@pytest.mark.slow
 def test_a_crash_fails_the_run_though_pmcstat_exits_0(board, tmp_path, source, cause):
     out = tmp_path / "out"
     result = board.cheriscope("profile", script(tmp_path, source), *QUICK, "--out", out, status=1)
@@ -112,6 +120,7 @@ def test_a_crash_fails_the_run_though_pmcstat_exits_0(board, tmp_path, source, c
     assert not out.exists()
 
 
+@pytest.mark.slow
 def test_a_crash_only_while_sampling_fails_the_run(board, tmp_path):
     source = f"n = open({str(board.folder / 'calls')!r}).read().count('pmcstat')\nassert n < 2\n"
     flags = (*QUICK, "--out", tmp_path / "out")
@@ -120,6 +129,7 @@ def test_a_crash_only_while_sampling_fails_the_run(board, tmp_path):
     assert board.calls("pmcstat")[2].startswith("sampling")
 
 
+@pytest.mark.slow
 def test_a_time_out_ends_the_workload(board, tmp_path):
     path = script(tmp_path, "import time\ntime.sleep(600)\n")
     flags = (*QUICK, "--timeout", 1, "--out", tmp_path / "out")
@@ -138,6 +148,7 @@ def test_an_event_that_the_board_lacks_is_refused(board, tmp_path):
     assert "cannot sample 'NO_SUCH'" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_dropped_connection_loses_no_finished_recording(board, tmp_path):
     out, path = tmp_path / "out", script(tmp_path, "print(1)\n")
     flags = (path, "--modes", "hybrid,purecap", "--no-counters", "--no-stock", "--out", out)
@@ -156,6 +167,7 @@ def test_a_dropped_connection_loses_no_finished_recording(board, tmp_path):
     assert snapshot(out) == before
 
 
+@pytest.mark.slow
 def test_killing_cheriscope_ends_the_workload_on_the_board(board, tmp_path):
     started = tmp_path / "started"
     source = f"import os, time\nos.system('echo $PPID > {started}')\ntime.sleep(600)\n"
@@ -173,6 +185,7 @@ def is_running(pid):
     return bool(state) and state.rpartition(") ")[2][0] != "Z"
 
 
+@pytest.mark.slow
 def test_revocation_that_stays_on_stops_the_run(board, tmp_path):
     board.set(stubborn_revoker="yes")
     result = board.cheriscope("profile", "pystone", *QUICK, cwd=tmp_path, status=1)
@@ -180,6 +193,7 @@ def test_revocation_that_stays_on_stops_the_run(board, tmp_path):
     assert board.calls("pmcstat") == []
 
 
+@pytest.mark.slow
 def test_c18n_that_stays_off_stops_the_run(board, tmp_path):
     flags = ("--modes", "c18n", "--no-counters", "--env", "LD_COMPARTMENT_DISABLE=1")
     result = board.cheriscope("profile", "pystone", *flags, cwd=tmp_path, status=1)
@@ -187,6 +201,7 @@ def test_c18n_that_stays_off_stops_the_run(board, tmp_path):
 
 
 @pytest.mark.parametrize("release", [pytest.param("22.12", marks=pytest.mark.full), "23.11"])
+@pytest.mark.slow
 def test_older_releases_get_c18n_from_its_own_linker(board, tmp_path, release):
     board.set(release=release)
     flags = ("--modes", "c18n", "--no-counters", "--out", tmp_path / "out", "--json")
@@ -196,6 +211,7 @@ def test_older_releases_get_c18n_from_its_own_linker(board, tmp_path, release):
     assert json.loads(result.stdout)["warnings"] == []
 
 
+@pytest.mark.slow
 def test_local_target_warns_of_a_debug_kernel_and_lost_samples(board, tmp_path):
     board.set(kernel="GENERIC-MORELLO", lossy="yes", known_events="INST_RETIRED L1D_CACHE")
     environment = board.environment() | {"PATH": board.path, "CHERISCOPE_COUNTERS": "1"}

@@ -21,6 +21,7 @@ def bench(board, folder, *flags, source=SHOWS_SETTINGS, status=0):
     return board.cheriscope("bench", script(folder, source), *flags, status=status)
 
 
+@pytest.mark.slow
 def test_the_revoker_is_on_in_revoke_alone_with_the_settings_given(board, tmp_path):
     settings = ("_RUNTIME_QUARANTINE_DENOMINATOR=8", "_RUNTIME_REVOCATION_SYNC_REVOKE=1")
     result = bench(board, tmp_path, *(f"--env={each}" for each in settings))
@@ -35,6 +36,7 @@ def test_the_revoker_is_on_in_revoke_alone_with_the_settings_given(board, tmp_pa
     assert machine["security.cheri.runtime_revocation_async"] == "1"
 
 
+@pytest.mark.slow
 def test_a_revoker_that_stays_off_stops_the_run(board, tmp_path):
     board.set(dead_revoker="yes")
     stderr = bench(board, tmp_path, status=1).stderr
@@ -63,11 +65,13 @@ def test_a_setting_that_malloc_would_misread_is_refused(board, tmp_path, setting
     assert cause in bench(board, tmp_path, "--env", setting, status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_crash_is_explained_by_the_scripts_own_last_line(board, tmp_path):
     result = bench(board, tmp_path, source="raise ValueError('the cause')\n", status=1)
     assert "ValueError: the cause" in " ".join(result.stdout.split())
 
 
+@pytest.mark.slow
 def test_the_contending_writers_get_every_core(board, tmp_path):
     flags = ("--size", "small", *TIMED, "--no-charts", "--out", tmp_path)
     board.cheriscope("bench", "tcp_write_contended", *flags)

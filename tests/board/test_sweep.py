@@ -2,7 +2,11 @@
 
 import json
 
+import pytest
+
 from support.profiles import script
+
+pytestmark = pytest.mark.slow
 
 
 def test_a_sweep_counts_in_turn_and_goes_on_after_the_board_is_lost(board, tmp_path):

@@ -137,9 +137,9 @@ def test_never_writes_over_an_input(tmp_path, hybrid_interpreter):
     (tmp_path / "soft").symlink_to(binary.path)
     (tmp_path / "hard").hardlink_to(binary.path)
     for name in ("program", "soft", "hard"):
-        assert "this is the input" in refusal(binary.path, "--patch", "-o", tmp_path / name)
+        assert "named as an input" in refusal(binary.path, "--patch", "-o", tmp_path / name)
     baseline = hybrid_interpreter.path
-    assert "inputs" in refusal(binary.path, "--baseline", baseline, "--patch", "-o", baseline)
+    assert "an input" in refusal(binary.path, "--baseline", baseline, "--patch", "-o", baseline)
     assert "go together" in refusal(binary.path, "--patch")
     assert "cannot write" in refusal(binary.path, "--patch", "-o", tmp_path / "no" / "folder")
     assert binary.path.read_bytes() == before

@@ -13,6 +13,8 @@ from support.morello_assembler import assemble, function
 from support.profiles import script
 from support.stand_ins import StandInBoard, make_shared_files, openssh_server
 
+pytestmark = pytest.mark.slow
+
 # The stand-in sampler gives 400 of its 720 samples to gc_alloc's third instruction.
 FUNCTIONS = {
     "_start": "nop; nop; nop",

@@ -8,6 +8,8 @@ from support.commands import cheriscope
 from support.graphs import drawn_boxes, heading
 from support.profiles import profile, script, stacks
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = """
 import _profiling
 from math import sin

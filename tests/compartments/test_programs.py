@@ -62,6 +62,7 @@ def counted(program):
     return json.loads(cheriscope("crossings", "--json", "--", program).stdout)
 
 
+@pytest.mark.slow
 def test_the_counts_are_the_calls_that_the_program_makes(counted):
     sites = [(s["function"], s["caller"], s["line"], s["crossings"]) for s in counted["sites"]]
     expected = [
@@ -89,6 +90,7 @@ def test_the_counts_are_the_calls_that_the_program_makes(counted):
     assert counted["label"] == "host model"
 
 
+@pytest.mark.slow
 def test_a_crossing_costs_what_its_trampoline_holds(counted):
     # From trampoline.inc: 10 to enter, 2 to test and 2 to switch the stack, 7 to clear, the call
     # and its PLT jump, 8 to restore, 7 to clear, 2 to leave; and 1 for each idle argument register.
@@ -97,6 +99,7 @@ def test_a_crossing_costs_what_its_trampoline_holds(counted):
     assert (each["memcpy"], each["strlen"], each["cos"]) == (usual + 3, usual + 5, usual + 6)
 
 
+@pytest.mark.slow
 def test_only_the_copies_that_are_small_are_called_small(counted):
     findings = {finding["kind"]: finding for finding in counted["findings"]}
     assert findings.keys() == {"small_calls", "libm"}
@@ -107,6 +110,7 @@ def test_only_the_copies_that_are_small_are_called_small(counted):
     assert bounds[line_of("many);")] >= 1 << 16
 
 
+@pytest.mark.slow
 def test_the_text_is_apart_from_the_programs_own_output(program):
     result = cheriscope("crossings", "--top", "2", program)
     assert result.stderr == "its own output\n"
@@ -115,6 +119,7 @@ def test_the_text_is_apart_from_the_programs_own_output(program):
     assert "12 more are in the JSON" in result.stdout
 
 
+@pytest.mark.slow
 def test_a_failure_and_uncounted_children_are_reported_with_the_counts(tmp_path):
     source = """
         #include <sys/wait.h>
@@ -135,6 +140,7 @@ def test_a_failure_and_uncounted_children_are_reported_with_the_counts(tmp_path)
     assert "exited with status 3" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_program_without_trampolines_is_refused(tmp_path):
     plain = build(tmp_path, "int main(void) {}")
     assert "link it with `cheriscope cc --c18n`" in cheriscope("crossings", plain, status=2).stderr

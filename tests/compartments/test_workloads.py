@@ -36,6 +36,7 @@ def run_changed(folder, name, *changes, size="small", mode="hybrid"):
     return outcome_of(workload, output)
 
 
+@pytest.mark.slow
 def test_the_two_costs_are_apart_and_multiply_to_the_one_that_was_published(report):
     (compartments,) = report["compartments"]
     costs = {(row["benchmark"], row["metric"]): row for row in compartments["costs"]}
@@ -46,6 +47,7 @@ def test_the_two_costs_are_apart_and_multiply_to_the_one_that_was_published(repo
     assert costs["libm", "time"]["published"]["ratio"] == pytest.approx(69998 / 46696)
 
 
+@pytest.mark.slow
 def test_crossings_are_a_metric_with_the_cost_of_each(report):
     rows = {
         (row["benchmark"], row["metric"], row["candidate"].partition("@")[0]): row["candidate_mean"]
@@ -61,6 +63,7 @@ def test_crossings_are_a_metric_with_the_cost_of_each(report):
     assert priced["instructions_each"] == pytest.approx(added / crossings)
 
 
+@pytest.mark.slow
 def test_each_phase_of_a_block_is_timed_in_each_round(tmp_path):
     series = run_changed(tmp_path, "blocks_32k").series
     phases = ("allocate", "write", "read", "free")
@@ -68,6 +71,7 @@ def test_each_phase_of_a_block_is_timed_in_each_round(tmp_path):
 
 
 @pytest.mark.parametrize("mode", ["hybrid", "purecap", "c18n"])
+@pytest.mark.slow
 def test_the_collection_that_is_timed_does_free_the_block(tmp_path, mode):
     """A stale word that kept it alive in one mode would pass for that mode's cost."""
     phase = b'timed("free", free, blocks)'
@@ -77,11 +81,13 @@ def test_the_collection_that_is_timed_does_free_the_block(tmp_path, mode):
     assert 0 < outcome.figures["left"] < 512 * 1024
 
 
+@pytest.mark.slow
 def test_each_message_is_timed_at_both_ends(tmp_path):
     series = run_changed(tmp_path, "pipe").series
     assert {name: len(times) for name, times in series.items()} == {"write": 100, "read": 100}
 
 
+@pytest.mark.slow
 def test_interpreters_are_added_only_within_the_budget(tmp_path):
     one = run_changed(tmp_path, "interpreters").figures["resident_with_1_bytes"]
     budget = (b"256 * 1024 * 1024", b"%d" % (6 * one))
@@ -92,12 +98,14 @@ def test_interpreters_are_added_only_within_the_budget(tmp_path):
 
 
 @pytest.mark.skipif(not Path("/bin/ps").exists(), reason="needs ps")
+@pytest.mark.slow
 def test_ps_gives_the_memory_where_proc_does_not(tmp_path):
     from_proc = run_changed(tmp_path, "interpreters").figures
     from_ps = run_changed(tmp_path, "interpreters", (b"/smaps_rollup", b"/absent")).figures
     assert from_ps == pytest.approx(from_proc, rel=0.3)
 
 
+@pytest.mark.slow
 def test_no_interpreter_outlives_a_parent_that_is_killed(tmp_path):
     workload = resolve("interpreters", size="small")
     hang = b"print(len(children)); sys.stdin.read()\n        for child in children:"

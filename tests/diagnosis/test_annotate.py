@@ -61,6 +61,7 @@ def test_marks_the_inner_loop_of_anyones_program(tmp_path, dwarf):
         assert r"loops.c:7 sink += inner; /* <hot> \x1b[31m */" in text
 
 
+@pytest.mark.slow
 def test_a_moved_run_keeps_its_costs_and_sources(known, tmp_path):
     shutil.copytree(known.folder, tmp_path / "flamegraphs/moved")
     elsewhere = {"cwd": tmp_path, "env": {"CHERISCOPE_CACHE": str(tmp_path / "empty")}}
@@ -74,6 +75,7 @@ def test_a_moved_run_keeps_its_costs_and_sources(known, tmp_path):
     assert not (tmp_path / "empty").exists()
 
 
+@pytest.mark.slow
 def test_a_handler_can_be_annotated(known):
     found = annotate("LOAD_GLOBAL", known.folder)
     (first,) = (each for each in found["instructions"] if each["handler"] == "LOAD_GLOBAL")
@@ -90,12 +92,14 @@ def test_a_handler_can_be_annotated(known):
         (["gc_alloc", "-o", "picture.png"], "must end in .svg or .pdf"),
     ],
 )
+@pytest.mark.slow
 def test_mistakes_get_one_line(known, arguments, complaint):
     result = cheriscope("annotate", arguments[0], known.folder, *arguments[1:], status=2)
     assert (result.stdout, result.stderr.count("\n")) == ("", 1)
     assert complaint in result.stderr
 
 
+@pytest.mark.slow
 def test_a_recording_needs_addresses_and_its_program(known):
     folded, program = known.folder / "hybrid.folded", known.folder / "raw/hybrid/micropython"
     assert "--executable" in cheriscope("annotate", "gc_alloc", folded, status=2).stderr

@@ -2,9 +2,13 @@
 
 import json
 
+import pytest
+
 from support.commands import cheriscope
 from support.profiles import script
 from support.stand_ins.fixtures import board, new_board
+
+pytestmark = pytest.mark.slow
 
 __all__ = ["board", "new_board"]
 

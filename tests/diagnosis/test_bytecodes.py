@@ -24,6 +24,7 @@ def own_cost(folder, mode):
 
 
 @pytest.mark.parametrize("mode", ["hybrid", "purecap", "c18n"])
+@pytest.mark.slow
 def test_executions_are_those_of_the_script(known, mode):
     rows = {row["handler"]: row for row in known.summary["bytecodes"][mode]}
     assert rows["RAISE_OBJ"]["executions"] == 50
@@ -60,6 +61,7 @@ def test_shared_code_is_divided_as_a_trace_would_divide_it(program):
 
 
 @pytest.mark.usefixtures("perf")
+@pytest.mark.slow
 def test_samples_get_a_row_for_shared_code_and_no_counts(tmp_path):
     summary = profile(tmp_path, "pystone", "--modes=purecap", "--sampler=perf", "--period=20000")
     rows = {row["handler"]: row for row in summary["bytecodes"]["purecap"]}

@@ -8,6 +8,8 @@ import pytest
 from support.commands import cheriscope
 from support.profiles import profile, script, stacks
 
+pytestmark = pytest.mark.slow
+
 POINTER_BYTES = {"hybrid": 8, "purecap": 16}
 
 

@@ -45,11 +45,13 @@ def advice(summary):
     return [(each["macro"], each["value"], each["suggested"]) for each in summary["findings"]]
 
 
+@pytest.mark.slow
 def test_a_healthy_build_gets_none(known):
     assert known.summary["findings"] == []
     assert "No findings for purecap" in (known.folder / "index.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_heap_that_has_not_grown_is_found(tmp_path):
     summary = profile(tmp_path / "run", script(tmp_path, CHURN), PAIR, "--heap-size=2M")
     assert advice(summary) == [(HEAP, 2 << 20, 4 << 20)]

@@ -4,6 +4,8 @@ import pytest
 
 from support.profiles import callgrind_totals, profile, script, stacks
 
+pytestmark = pytest.mark.slow
+
 CALLS = """\
 def spin(n):
     while n:

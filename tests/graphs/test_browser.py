@@ -11,6 +11,8 @@ from cheriscope.render import flame
 from support.commands import cheriscope
 from support.graphs import GRAPH_PIXELS, by_path, drawn_boxes, live_boxes
 
+pytestmark = pytest.mark.slow
+
 STACKS = "main;vm;call;vm;call;vm;alloc 300 / main;vm;add 100 / main;io;operator[] 600"
 
 

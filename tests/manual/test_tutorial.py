@@ -100,6 +100,7 @@ def labels(svg):
 
 
 # One test, so that parallel workers do not each follow the whole page.
+@pytest.mark.slow
 def test_the_tutorial_shows_what_it_says(tmp_path):
     printed = follow(tmp_path)
     runs = tmp_path / "flamegraphs"

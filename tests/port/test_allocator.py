@@ -7,6 +7,8 @@ import pytest
 from cheriscope.programs.micropython.source import patched_source
 from support.c_programs import execute, purecap_cc
 
+pytestmark = pytest.mark.slow
+
 PROGRAMS = Path(__file__).with_name("allocator")
 MIB = 2**20
 QUARANTINE = "-DMICROPY_GC_QUARANTINE=1"

@@ -31,6 +31,7 @@ def tree(tmp_path):
 
 
 @pytest.mark.parametrize("form", ["tree", "archive"])
+@pytest.mark.slow
 def test_the_source_can_be_given(tmp_path, tree, form):
     given = tree
     if form == "archive":
@@ -71,12 +72,14 @@ def test_bad_choices_are_named(arguments, message):
     assert message in cheriscope("build", *arguments, status=2).stderr
 
 
+@pytest.mark.slow
 def test_run_passes_arguments_input_and_status_on():
     script = "import sys; print(sys.argv[1:], input()); sys.exit(7)"
     result = cheriscope("run", "--", "-c", script, "a b", "--mode", stdin="typed\n", status=7)
     assert result.stdout.endswith("['a b', '--mode'] typed\n")
 
 
+@pytest.mark.slow
 def test_a_failed_build_names_its_cause_and_its_log():
     result = cheriscope("build", "--mode", "hybrid", "-DMICROPY_BYTES_PER_GC_BLOCK=24", status=1)
     assert "must be a power of two" in result.stderr
@@ -104,6 +107,7 @@ def start_build(cache):
     return subprocess.Popen([*heeding, *command], env=settings, text=True, **pipes)
 
 
+@pytest.mark.slow
 def test_a_build_waits_while_something_is_being_timed(cache, monkeypatch):
     monkeypatch.setenv("CHERISCOPE_CACHE", str(cache))
     with machine("host", shared=False), start_build(cache) as build:
@@ -112,6 +116,7 @@ def test_a_build_waits_while_something_is_being_timed(cache, monkeypatch):
     assert first_line == "Waiting for another cheriscope process to finish with host\n"
 
 
+@pytest.mark.slow
 def test_an_interrupted_build_leaves_a_cache_that_two_more_can_share(cache):
     first = start_build(cache)
     while not list(cache.glob("micropython-*/src/ports/unix/build/genhdr")):

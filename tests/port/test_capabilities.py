@@ -9,6 +9,8 @@ from cheriscope.programs.micropython.catalogue import catalogue, resolve
 from support.c_programs import SIGPROT
 from support.interpreters import interpreter, outcome_of, printed, run_python
 
+pytestmark = pytest.mark.slow
+
 PRELUDE = "import array, cheri, gc, struct, uctypes\nfrom uctypes import addressof, bytearray_at\n"
 
 MISUSES = {

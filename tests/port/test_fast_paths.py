@@ -13,6 +13,8 @@ import pytest
 from support.c_programs import execute
 from support.interpreters import interpreter
 
+pytestmark = pytest.mark.slow
+
 SCRIPTS = Path(__file__).parent / "fast_paths"
 SUBJECTS = sorted(path.stem for path in SCRIPTS.glob("*.py") if path.stem != "transcript")
 SAME_IN_CPYTHON = ["big_ints", "floats", "json_text", "sequences", "small_ints", "strings"]

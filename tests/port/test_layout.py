@@ -5,6 +5,8 @@ import pytest
 from support.c_programs import execute, output_of
 from support.interpreters import interpreter, printed
 
+pytestmark = pytest.mark.slow
+
 # From CHERI Clang 8, compiling MicroPython 1.25.0 for 128-bit purecap.
 CHERI_SIZES = {
     "mp_int_t": 8,

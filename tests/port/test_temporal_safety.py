@@ -9,6 +9,8 @@ from support.c_programs import SIGPROT
 from support.interpreters import run_python
 from support.stale_capabilities import PRELUDE, TO_AND_FRO
 
+pytestmark = pytest.mark.slow
+
 # Each defines `read`, which gives the bytes behind a stale capability.
 HOLDERS = {
     "global": """

@@ -7,6 +7,8 @@ import pytest
 
 from support.interpreters import printed
 
+pytestmark = pytest.mark.slow
+
 # All but the last wait inside the C library, where c18n keeps their registers from the collector.
 # They end only after it has run, so a wait that it cannot get past is a deadlock.
 SCRIPT = """

@@ -9,6 +9,8 @@ from cheriscope.programs.micropython.upstream_tests import (
 from support.interpreters import interpreter
 from support.upstream_runner import run_suite
 
+pytestmark = pytest.mark.slow
+
 WIDE_MODES = ("purecap", "c18n", "checked")
 CASES = [
     pytest.param("tuned", ("hybrid", *WIDE_MODES, "checked-revoke"), id="tuned"),

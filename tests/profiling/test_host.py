@@ -33,6 +33,7 @@ def job(host, workload, heap_bytes=None, **settings):
     return replace(build.program.command(build, workload, heap_bytes), **settings)
 
 
+@pytest.mark.slow
 def test_peak_memory_is_the_interpreters_own(host, tmp_path):
     idle, busy = (
         host.run(job(host, source, heap_bytes=64 * MIB), tmp_path).measurement.peak_memory_bytes
@@ -42,6 +43,7 @@ def test_peak_memory_is_the_interpreters_own(host, tmp_path):
     assert 38 * MIB < busy - idle < 43 * MIB
 
 
+@pytest.mark.slow
 def test_a_native_run_is_pinned_and_its_caller_is_not(host, tmp_path):
     cores = os.sched_getaffinity(0)
     host.run(job(host, "print(open('/proc/self/status').read())", core=min(cores)), tmp_path)
@@ -49,6 +51,7 @@ def test_a_native_run_is_pinned_and_its_caller_is_not(host, tmp_path):
     assert os.sched_getaffinity(0) == cores
 
 
+@pytest.mark.slow
 def test_native_failures_are_told_apart(host, tmp_path):
     with pytest.raises(JobTimedOut):
         host.run(job(host, "while True: pass", timeout=0.05), tmp_path)
@@ -58,12 +61,14 @@ def test_native_failures_are_told_apart(host, tmp_path):
         host.run(job(host, "raise SystemExit(139)"), tmp_path)
 
 
+@pytest.mark.slow
 def test_a_wrong_answer_fails_the_job(host, tmp_path):
     wrong = replace(resolve("pystone", size="small"), expected="something else")
     with pytest.raises(JobFailed, match="wrong answer"):
         host.record(job(host, wrong), tmp_path, Sampling("callgrind"))
 
 
+@pytest.mark.slow
 def test_counts_repeat_and_are_the_same_with_and_without_stacks(host, tmp_path, monkeypatch):
     pystone = job(host, resolve("pystone", size="small"))
     counted = host.count(pystone, tmp_path / "a")

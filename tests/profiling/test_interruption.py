@@ -9,6 +9,8 @@ import pytest
 from support.commands import CHERISCOPE, cheriscope
 from support.profiles import profile, script, snapshot
 
+pytestmark = pytest.mark.slow
+
 ENDLESS = """
 import sys
 if len(sys.argv) > 1:

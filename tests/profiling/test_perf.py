@@ -6,6 +6,8 @@ import pytest
 from support.commands import cheriscope
 from support.profiles import profile, require_perf, script, stacks
 
+pytestmark = pytest.mark.slow
+
 PERF = ("--sampler", "perf", "--modes", "hybrid")
 
 

@@ -10,6 +10,8 @@ import pytest
 from support.commands import cheriscope
 from support.profiles import callgrind_totals, snapshot, stacks
 
+pytestmark = pytest.mark.slow
+
 MODES = ("hybrid", "purecap", "c18n")
 KERNEL = 3  # After start-up, compilation and the benchmark's set-up.
 
@@ -82,7 +84,7 @@ def test_the_caches_have_morellos_geometry(run):
 
 
 def test_a_copy_reports_the_same_without_the_cache_or_any_tool(run, copy, tmp_path):
-    bare = {"CHERISCOPE_CACHE": str(tmp_path / "no cache"), "PATH": ""}
+    bare = {"CHERISCOPE_CACHE": str(tmp_path / "no cache"), "PATH": "", "PYTHONHASHSEED": "1"}
     assert cheriscope("report", copy, env=bare).stdout == run[1]
     assert snapshot(copy) == snapshot(run[0])
     assert not (tmp_path / "no cache").exists()
@@ -94,6 +96,10 @@ def _edit_manifest(folder, change):
     (folder / "manifest.json").write_text(json.dumps(manifest))
 
 
+def _add_mode_outside(details):
+    details["modes"]["../x"] = details["modes"]["c18n"]
+
+
 def _halve(path):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
 
@@ -103,8 +109,14 @@ def _halve(path):
     [
         (lambda f: (f / "manifest.json").unlink(), "not a run folder"),
         (lambda f: _halve(f / "manifest.json"), "not JSON"),
-        (lambda f: _edit_manifest(f, lambda d: d.pop("sampling")), "details.sampling.sampler"),
-        (lambda f: _edit_manifest(f, lambda d: d.update(modes={"../x": {}})), "unknown mode"),
+        (
+            lambda f: _edit_manifest(f, lambda d: d.pop("sampling")),
+            "field `sampling`",
+        ),
+        (
+            lambda f: _edit_manifest(f, _add_mode_outside),
+            "unknown mode",
+        ),
         (lambda f: shutil.rmtree(f / "raw/hybrid"), "raw/hybrid/callgrind.out.gz"),
         (lambda f: _halve(f / "raw/hybrid/callgrind.out.gz"), "does not hold a whole run"),
     ],

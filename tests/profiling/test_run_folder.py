@@ -79,7 +79,9 @@ def test_a_manifest_cannot_have_files_outside_its_folder_removed(tmp_path):
     (tmp_path / "precious").write_text("mine")
     store(tmp_path / "run", OLD)
     path = tmp_path / "run" / "manifest.json"
-    path.write_text(json.dumps({**json.loads(path.read_text()), "files": ["../precious", ".."]}))
+    path.write_text(
+        json.dumps({**json.loads(path.read_text()), "files": [*OLD, "raw", "../precious", ".."]})
+    )
     store(tmp_path / "run", NEW)
     assert (tmp_path / "precious").read_text() == "mine"
 

@@ -12,6 +12,7 @@ HYBRID = ("--modes", "hybrid")
 SPIN = "def spin(n):\n    for _ in range(n):\n        pass\n"
 
 
+@pytest.mark.slow
 def test_a_script_gets_its_arguments_files_and_only_the_environment_given(tmp_path):
     script(tmp_path, "WORD = 'imported'", "helper.py")
     (tmp_path / "data.txt").write_text("read")
@@ -28,6 +29,7 @@ def test_a_script_gets_its_arguments_files_and_only_the_environment_given(tmp_pa
     assert "<b>" not in (folder / "index.html").read_text()
 
 
+@pytest.mark.slow
 def test_start_up_and_compilation_are_kept_out_of_the_kernel(tmp_path):
     never_called = "def f():\n" + "    x = [1, 2, 3]\n" * 300
     (mode,) = profile(tmp_path / "out", script(tmp_path, never_called), *HYBRID)["modes"]
@@ -39,6 +41,7 @@ def test_start_up_and_compilation_are_kept_out_of_the_kernel(tmp_path):
     assert not any("mp_compile" in stack for stack in stacks(tmp_path / "out", "hybrid"))
 
 
+@pytest.mark.slow
 def test_pairs_of_marks_bracket_the_kernel(tmp_path):
     source = f"from _profiling import mark\n{SPIN}" + "spin(5000); mark(); spin(100); mark()\n" * 2
     (mode,) = profile(tmp_path / "out", script(tmp_path, source), *HYBRID)["modes"]
@@ -47,6 +50,7 @@ def test_pairs_of_marks_bracket_the_kernel(tmp_path):
     assert 30 < mode["phases"]["rest"] / mode["total"] < 50
 
 
+@pytest.mark.slow
 def test_an_unpaired_mark_is_warned_of(tmp_path):
     source = f"from _profiling import mark\n{SPIN}spin(100); mark(); spin(100)"
     summary = profile(tmp_path / "out", script(tmp_path, source), *HYBRID)
@@ -55,6 +59,7 @@ def test_an_unpaired_mark_is_warned_of(tmp_path):
     assert "do not pair up" in summary["warnings"][0]
 
 
+@pytest.mark.slow
 def test_stacks_past_the_depth_are_counted_under_their_own_root(tmp_path):
     source = "def down(n):\n    return n and down(n - 1)\ndown(40)"
     summary = profile(tmp_path / "out", script(tmp_path, source), *HYBRID, "--depth", 30)
@@ -65,6 +70,7 @@ def test_stacks_past_the_depth_are_counted_under_their_own_root(tmp_path):
     assert f"hybrid: {cut:,} instructions" in summary["warnings"][0]
 
 
+@pytest.mark.slow
 def test_the_heap_and_its_size_are_as_asked(tmp_path):
     source = script(tmp_path, "bytearray(5 << 20)")
     summary = profile(tmp_path / "out", source, *HYBRID, "--heap-size", "8M")
@@ -79,6 +85,7 @@ def test_the_heap_and_its_size_are_as_asked(tmp_path):
         ("import time; print('so far'); time.sleep(999)", ("--timeout", 0.1), "timed out after"),
     ],
 )
+@pytest.mark.slow
 def test_a_failure_names_its_log_and_leaves_no_folder(tmp_path, source, flags, cause):
     arguments = (script(tmp_path, source), *HYBRID, *flags, "--out", tmp_path / "out")
     result = cheriscope("profile", *arguments, status=1)
@@ -96,7 +103,7 @@ def test_a_failure_names_its_log_and_leaves_no_folder(tmp_path, source, flags, c
         (["pystome"], "did you mean pystone"),
         (["missing.py"], "missing.py: cannot read"),
         (["pystone", "--modes", "hybrid,purcap"], "did you mean purecap"),
-        (["pystone", "--modes", ","], "names no mode"),
+        (["pystone", "--modes", ","], "--modes names nothing"),
         (["pystone", "--modes", "benchmark"], "needs a board"),
         (["pystone", "--modes", "hybrid,checked"], "is for tests"),
         (["pystone", "--stage", "blocks"], "did you mean block"),

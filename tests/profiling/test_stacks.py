@@ -5,6 +5,8 @@ import pytest
 from support.commands import cheriscope
 from support.profiles import callgrind_totals, profile, script, stacks
 
+pytestmark = pytest.mark.slow
+
 AWKWARD = """
 def down(n):
     if n == 0:

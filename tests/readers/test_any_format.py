@@ -152,6 +152,7 @@ def damaged(data, rng):
 
 @pytest.mark.parametrize("kind", [*TEXTS, "dump", "log"])
 @pytest.mark.parametrize("trials", [150, pytest.param(3000, marks=pytest.mark.full)])
+@pytest.mark.slow
 def test_random_damage_gives_an_error_or_a_profile(recordings, board, tmp_path, kind, trials):
     rng, path, outcomes = random.Random(kind), tmp_path / "file", set()
     for trial in range(trials):

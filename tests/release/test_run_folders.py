@@ -30,6 +30,7 @@ def summary_in(folder):
 @pytest.mark.parametrize(
     "kind", ["profile", "bench", "sweep", "reproduce", "board-profile", "board-bench"]
 )
+@pytest.mark.slow
 def test_a_folder_reports_what_it_did(released, kind):
     folder = released(kind)
     before, names = summary_in(folder), {path.name for path in folder.iterdir()}

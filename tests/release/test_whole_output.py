@@ -53,6 +53,7 @@ def test_flame(files):
     assert_as_stored("flame", drawing.rpartition("</style>")[2])
 
 
+@pytest.mark.slow
 def test_annotate(released):
     assert_as_stored("annotate", cheriscope("annotate", "gc_alloc", released("profile")).stdout)
 
@@ -68,7 +69,7 @@ def test_doctor_on_a_board_that_cannot_be_reached():
     assert_as_stored("doctor", result.stdout)
 
 
-@pytest.mark.builds
+@pytest.mark.slow
 def test_build_and_run():
     (path,) = cheriscope("build", "--mode=hybrid").stdout.splitlines()
     assert path.endswith("/micropython")
@@ -76,13 +77,13 @@ def test_build_and_run():
     assert (result.stdout, result.stderr) == ("42\n", "")
 
 
-@pytest.mark.builds
+@pytest.mark.slow
 def test_heap(tmp_path):
     result = cheriscope("heap", script(tmp_path, "bytearray(100_000)"), "--modes=hybrid,purecap")
     assert_as_stored("heap", without_figures(result.stdout))
 
 
-@pytest.mark.builds
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "arguments",
     [

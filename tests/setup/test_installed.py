@@ -11,6 +11,8 @@ import pytest
 
 from support.commands import CHECKOUT
 
+pytestmark = pytest.mark.slow
+
 SOURCES = ("benchmarks", "micropython-cheri", "patches", "profiling", "toolchain")
 
 

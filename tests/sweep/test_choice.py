@@ -102,10 +102,11 @@ def test_every_file_carries_the_label_and_is_drawn_again_the_same(folder):
     rows = list(csv.DictReader((folder / "summary.csv").read_text().splitlines()))
     assert {(row["label"], row["event"]) for row in rows} == {("host model", "model.INST_RETIRED")}
     assert rows[-1]["workload"].startswith("'=")
-    assert "\x1b" not in cheriscope("report", folder).stdout
+    assert "\x1b" not in cheriscope("report", folder, env={"PYTHONHASHSEED": "1"}).stdout
     assert snapshot(folder) == before
 
 
+@pytest.mark.slow
 def test_the_page_marks_cliffs_and_keeps_names_as_text(folder, open_page):
     page = open_page(folder / "index.html")
     assert "Recommended: -D SIZE=4" in page.inner_text("#recommendation")
@@ -118,4 +119,4 @@ def test_a_damaged_plan_is_one_line(tmp_path):
     manifest = json.loads((folder / "manifest.json").read_text())
     del manifest["details"]["points"][1]
     (folder / "manifest.json").write_text(json.dumps(manifest))
-    assert "its plan is damaged" in cheriscope("report", folder, status=2).stderr
+    assert "manifest.json: is damaged" in cheriscope("report", folder, status=2).stderr

@@ -48,6 +48,7 @@ def test_lists_and_ranges_give_rising_values():
     assert axis_of("A", ["size_t", "uint16_t", "int"]).values == ["size_t", "uint16_t", "int"]
 
 
+@pytest.mark.slow
 def test_small_heaps_are_shown_for_what_they_do_and_not_recommended(tmp_path):
     flags = ("--mode", "hybrid", "--stage", "scaled", "--heap-size", "32K,144K,192K,2M")
     result = sweep(tmp_path / "run", script(tmp_path, CHURN), *flags)
@@ -65,6 +66,7 @@ def test_small_heaps_are_shown_for_what_they_do_and_not_recommended(tmp_path):
     assert len(counted) == 2, "2M is the default heap, so it is measured once"
 
 
+@pytest.mark.slow
 def test_an_interrupted_sweep_and_a_wider_one_make_only_the_missing_runs(tmp_path):
     folder, log = tmp_path / "run", tmp_path / "log"
     path = script(tmp_path, f"with open({str(log)!r}, 'a') as log:\n    log.write('.')\n")
@@ -89,6 +91,7 @@ def test_an_interrupted_sweep_and_a_wider_one_make_only_the_missing_runs(tmp_pat
     assert snapshot(folder) == before
 
 
+@pytest.mark.slow
 def test_ctrl_c_does_not_store_the_runs_that_it_stops_as_failures(tmp_path):
     folder, started, go = tmp_path / "run", tmp_path / "started", tmp_path / "go"
     go.touch()
@@ -112,6 +115,7 @@ def test_ctrl_c_does_not_store_the_runs_that_it_stops_as_failures(tmp_path):
     assert verdicts(sweep(folder, *arguments).stdout)["heap=512K"] == "recommended"
 
 
+@pytest.mark.slow
 def test_values_that_do_not_build_are_shown_and_nothing_is_recommended(tmp_path):
     flags = ("--size", "small", "--mode", "hybrid", "--memory", "heap", "-D", f"{BLOCK}=24,48")
     result = sweep(tmp_path, "qstr", *flags, status=1)
@@ -121,6 +125,7 @@ def test_values_that_do_not_build_are_shown_and_nothing_is_recommended(tmp_path)
     assert "power of two" in summary["points"][1]["reason"]
 
 
+@pytest.mark.slow
 def test_the_api_sweeps_with_the_smallest_heap_as_memory(tmp_path):
     path = script(tmp_path, "print(len(bytearray(100_000)))\n")
     options = {"mode": "hybrid", "memory": "smallest_heap"}

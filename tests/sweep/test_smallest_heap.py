@@ -50,6 +50,7 @@ def test_one_that_keeps_failing_has_no_dependable_size():
     assert found.tried < 170
 
 
+@pytest.mark.slow
 def test_the_command_finds_the_size_at_which_the_interpreter_runs_out(tmp_path):
     path = script(tmp_path, "print(len([None] * 20_000))\n")
     result = cheriscope("heap", path, "--modes", "hybrid,purecap", "--stage", "scaled", "--json")
@@ -64,6 +65,7 @@ def test_the_command_finds_the_size_at_which_the_interpreter_runs_out(tmp_path):
         assert subprocess.run(command, capture_output=True, check=False).returncode == status
 
 
+@pytest.mark.slow
 def test_a_script_that_hides_its_memory_error_has_not_run_and_a_crash_is_named(tmp_path):
     hiding = "try:\n    print(len(bytearray(300_000)))\nexcept MemoryError:\n    print(0)\n"
     paths = script(tmp_path, hiding, "hiding.py"), script(tmp_path, "1 / 0", "crash.py")
@@ -74,6 +76,7 @@ def test_a_script_that_hides_its_memory_error_has_not_run_and_a_crash_is_named(t
     assert "ZeroDivisionError" in result.stderr.splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_stale_words_in_jump_buffers_do_not_keep_an_earlier_round_alive():
     """float's two rounds of points need a third more heap if the first survives a collection."""
     result = cheriscope("heap", "float", "--mode", "purecap", "--stages", "scaled,tuned", "--json")

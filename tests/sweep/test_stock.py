@@ -36,6 +36,7 @@ def stock_instructions(tmp_path_factory, loop):
     return summary["modes"][0]["total"]
 
 
+@pytest.mark.slow
 def test_a_profile_gives_each_mode_against_stock(tmp_path, loop, stock_instructions):
     summary = profile(tmp_path, loop, *MODES, "--no-counters")
     assert summary["stock"]["configuration"] == STOCK
@@ -51,6 +52,7 @@ def test_a_profile_gives_each_mode_against_stock(tmp_path, loop, stock_instructi
     assert not (tmp_path / "raw/stock").exists()
 
 
+@pytest.mark.slow
 def test_bench_gives_both_ratios(tmp_path, loop, stock_instructions):
     flags = ("--runs", 1, "--warmups", 0, "--measure", "counts")
     printed = bench(tmp_path, loop, *MODES, *flags).stdout
@@ -66,6 +68,7 @@ def test_bench_gives_both_ratios(tmp_path, loop, stock_instructions):
 
 
 @pytest.mark.parametrize("flag", ["--no-stock", "--baseline=hybrid"])
+@pytest.mark.slow
 def test_bench_leaves_stock_out_when_told_to(tmp_path, loop, flag):
     result = bench(tmp_path, loop, *MODES, *TIMING_ONLY, "--runs", 1, "--json", flag)
     assert compared(result.stdout) == {TUNED}

@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 
 from support.c_programs import build, output_of
 
+pytestmark = pytest.mark.slow
+
 # Answers "address metadata-or-length" lines, through <cheriintrin.h> alone.
 ORACLE = r"""
     #include <cheriintrin.h>

@@ -7,6 +7,8 @@ import pytest
 from support.c_programs import build, execute, output_of
 from support.commands import CHECKOUT
 
+pytestmark = pytest.mark.slow
+
 STACKS = """
     #include <pthread.h>
     #include <purecap/stacks.h>

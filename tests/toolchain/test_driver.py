@@ -5,6 +5,8 @@ import pytest
 from support.c_programs import build, execute, purecap_cc, source_file
 from support.commands import cheriscope
 
+pytestmark = pytest.mark.slow
+
 MAIN = '#include "shared.h"\nint main(void) { return pick(names, 1)[0]; }\n'
 HELPER = '#include "shared.h"\nchar *names[] = {"a", "b"};\n'
 HELPER += "char *pick(char **from, int index) { return from[index]; }\n"

@@ -9,6 +9,8 @@ import pytest
 
 from support.c_programs import SIGPROT, build, execute
 
+pytestmark = pytest.mark.slow
+
 PRELUDE = """\
 #include <alloca.h>
 #include <cheriintrin.h>

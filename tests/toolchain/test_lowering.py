@@ -7,6 +7,8 @@ import pytest
 
 from support.c_programs import build, execute, output_of
 
+pytestmark = pytest.mark.slow
+
 PROGRAMS = sorted((Path(__file__).parent / "programs").glob("*.c"))
 LOWERINGS = {"layout": [], "c18n": ["--c18n"], "checked": ["--checked"]}
 

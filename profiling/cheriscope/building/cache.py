@@ -1,16 +1,22 @@
 """The per-user cache: folders named by a digest of everything that went into them."""
 
 import hashlib
+import json
 import os
 import shutil
+import stat
 import tempfile
+import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from cheriscope.errors import InputError
+from cheriscope.files import remove, write_atomically
 from cheriscope.messages import note
 
 _KEY_DIGITS = 16
+_CONTENTS = ".contents"
+"""In each entry: the ctime and the checksum of each of its files."""
 
 
 def cache_root() -> Path:
@@ -52,12 +58,9 @@ def log_path(name: str) -> Path:
 
 
 def cached(name: str, produce: Callable[[Path], None]) -> Path:
-    """The entry `name`, which `produce` fills on first use.
-
-    It is filled under another name and then renamed, so an entry that exists is whole.
-    """
+    """The entry `name`, which `produce` fills on first use, and again if it has been damaged."""
     entry = cache_root() / name
-    if entry.is_dir():
+    if _is_whole(entry):
         return entry
     from filelock import FileLock, Timeout
 
@@ -74,7 +77,7 @@ def cached(name: str, produce: Callable[[Path], None]) -> Path:
         note(f"Waiting for another process to finish {name}")
         lock.acquire()
     try:
-        if not entry.is_dir():
+        if not _is_whole(entry):
             _fill(entry, produce)
     finally:
         lock.release()
@@ -82,6 +85,10 @@ def cached(name: str, produce: Callable[[Path], None]) -> Path:
 
 
 def _fill(entry: Path, produce: Callable[[Path], None]) -> None:
+    """Fill the entry under another name and then rename it, so that it never appears half made."""
+    if os.path.lexists(entry):
+        note(f"{entry} is damaged, or from an earlier version; making it again")
+        remove(entry)
     prefix = f"{entry.name}.draft-"
     for abandoned in entry.parent.glob(f"{prefix}*"):
         shutil.rmtree(abandoned, ignore_errors=True)
@@ -89,7 +96,27 @@ def _fill(entry: Path, produce: Callable[[Path], None]) -> None:
     draft = Path(tempfile.mkdtemp(prefix=prefix, dir=entry.parent))
     try:
         produce(draft)
+        files = (file for file in files_under(draft) if file.name != _CONTENTS)
+        listed = {str(f.relative_to(draft)): [f.stat().st_ctime_ns, _checksum(f)] for f in files}
+        write_atomically(draft / _CONTENTS, json.dumps(listed))
         draft.chmod(0o755)
         draft.rename(entry)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
+
+
+def _is_whole(entry: Path) -> bool:
+    """Whether every file is as it was made. Below the top, an unchanged ctime is taken as proof."""
+    try:
+        return all(
+            (os.sep in name and os.stat(f"{entry}/{name}").st_ctime_ns == ctime)  # noqa: PTH116
+            or _checksum(entry / name) == checksum
+            for name, (ctime, checksum) in json.loads((entry / _CONTENTS).read_bytes()).items()
+        )
+    except (OSError, ValueError, TypeError, AttributeError):
+        return False
+
+
+def _checksum(file: Path) -> int:
+    """Covers the content, and whether its owner may run it."""
+    return zlib.crc32(file.read_bytes(), file.stat().st_mode & stat.S_IXUSR)

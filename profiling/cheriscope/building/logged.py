@@ -10,6 +10,7 @@ from pathlib import Path
 
 from cheriscope.building.machine_lock import HOST, machine
 from cheriscope.errors import RunError
+from cheriscope.files import writing
 
 # Anything else in the user's environment (CFLAGS, MAKEFLAGS, DEBUG, ...) could change a build
 # without changing its key in the cache.
@@ -36,7 +37,11 @@ def run_logged(
     words = [str(word) for word in command]
     inherited = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     first_error = None
-    with machine(HOST, shared=True), log.open("a", encoding="utf-8", buffering=1) as output:
+    with (
+        machine(HOST, shared=True),
+        writing(log),
+        log.open("a", encoding="utf-8", buffering=1) as output,
+    ):
         output.write(f"$ {shlex.join(words)}\n")
         try:
             process = subprocess.Popen(
@@ -50,8 +55,8 @@ def run_logged(
                 errors="replace",
                 process_group=0,
             )
-        except FileNotFoundError as error:
-            raise RunError(f"{what} needs {words[0]}; see `cheriscope doctor`") from error
+        except OSError as error:
+            raise RunError(f"{what} cannot run {words[0]}; see `cheriscope doctor`") from error
         with process:
             try:
                 for line in process.stdout or ():

@@ -19,13 +19,18 @@ def machine(target: str, *, shared: bool) -> Iterator[None]:
         yield
         return
     cache_root().mkdir(parents=True, exist_ok=True)
-    with (cache_root() / f"target-{cache_key(target)}.lock").open("a+") as lock:
-        operation = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
-        try:
-            fcntl.flock(lock, operation | fcntl.LOCK_NB)
-        except BlockingIOError:
-            note(f"Waiting for another cheriscope process to finish with {target}")
-            fcntl.flock(lock, operation)
+    stem = cache_root() / f"target-{cache_key(target)}"
+    with stem.with_suffix(".lock").open("a+") as lock:
+        # Whoever waits holds the queue, so that work arriving later cannot keep passing it.
+        with stem.with_suffix(".queue").open("a+") as queue:
+            wanted = {queue: fcntl.LOCK_EX, lock: fcntl.LOCK_SH if shared else fcntl.LOCK_EX}
+            try:
+                for file, operation in wanted.items():
+                    fcntl.flock(file, operation | fcntl.LOCK_NB)
+            except BlockingIOError:
+                note(f"Waiting for another cheriscope process to finish with {target}")
+                for file, operation in wanted.items():
+                    fcntl.flock(file, operation)
         _held[target] += 1
         try:
             yield

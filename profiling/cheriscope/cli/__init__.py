@@ -2,8 +2,6 @@
 
 import argparse
 import importlib
-import io
-import os
 import signal
 import sys
 from pathlib import Path
@@ -11,6 +9,7 @@ from types import FrameType, ModuleType
 from typing import NoReturn
 
 from cheriscope._version import __version__
+from cheriscope.cli.streams import prepare_streams
 from cheriscope.errors import CheriscopeError, InputError, unknown_name
 from cheriscope.messages import note
 
@@ -60,7 +59,9 @@ def _dispatch(words: list[str]) -> int:
         allow_abbrev=False,  # An abbreviation would stop working when a flag is added.
     )
     command.add_arguments(parser)
-    return int(command.run(parser.parse_args(own, argparse.Namespace(passed_on=passed_on))))
+    args = parser.parse_args(own, argparse.Namespace(passed_on=passed_on))
+    args.given = {name for name, value in vars(args).items() if value != parser.get_default(name)}
+    return int(command.run(args))
 
 
 def _interrupt(_signal: int, _frame: FrameType | None) -> NoReturn:
@@ -69,12 +70,12 @@ def _interrupt(_signal: int, _frame: FrameType | None) -> NoReturn:
 
 def main() -> int:
     signal.signal(signal.SIGTERM, _interrupt)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # Symbol names need not be UTF-8, and must come out as they went in.
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    prepare_streams()
     try:
-        status = _dispatch(sys.argv[1:])
-        sys.stdout.flush()
+        try:
+            return _dispatch(sys.argv[1:])
+        finally:
+            sys.stdout.flush()
     except CheriscopeError as error:
         note(f"cheriscope: {error}")
         return error.exit_status
@@ -82,11 +83,11 @@ def main() -> int:
         note("cheriscope: interrupted")
         return _SIGNAL_STATUS_BASE + signal.SIGINT
     except BrokenPipeError:
-        # Python flushes stdout again at exit, which would complain a second time.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return _SIGNAL_STATUS_BASE + signal.SIGPIPE
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
-        note(f"cheriscope: {place}{error.strerror or error}")
+        # A copy's error names its source and then its destination. A tree's has a list of them.
+        place, cause = error.filename2 or error.filename, error.strerror or error
+        if error.args and isinstance(error.args[0], list):
+            _, place, cause = error.args[0][0]
+        note(f"cheriscope: {f'{place}: ' if place else ''}{cause}")
         return 1
-    return status

@@ -1,21 +1,17 @@
 """The flags and the output of the commands that draw a flame graph."""
 
 import argparse
-import sys
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from cheriscope.analysis.diff import ProfileDiff, compare_profiles
 from cheriscope.cli import values
+from cheriscope.cli.outputs import STANDARD_STREAM, write_output
 from cheriscope.errors import InputError
-from cheriscope.files import write_atomically
 from cheriscope.messages import warn
 from cheriscope.model.profile import Profile
 from cheriscope.render.flame import FlameOptions, as_page
 from cheriscope.render.flame.layout import WIDTH_COLUMNS
-
-STANDARD_STREAM = "-"
 
 _DEFAULTS = FlameOptions()
 _PAGE_SUFFIXES = (".html", ".htm")
@@ -146,30 +142,10 @@ def column_names(file: str) -> tuple[str, str]:
     return f"{short_name(file)} (before)", f"{short_name(file)} (after)"
 
 
-def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str]) -> None:
-    """Refuse, before any work is done, to write over an input or another output."""
-    taken = {Path(file).resolve() for file in inputs if file != STANDARD_STREAM}
-    for output in outputs:
-        if output is None or output == STANDARD_STREAM:
-            continue
-        if not output:
-            raise InputError("an output's name is empty")
-        path = Path(output)
-        if path.resolve() in taken and not path.is_char_device():
-            raise InputError(f"{output}: already named as an input or an output")
-        if path.suffix.lower() in _OTHER_PICTURES:
-            raise InputError(f"{output}: graphs are written as .svg or .html")
-        if not path.parent.is_dir():
-            raise InputError(f"{output}: cannot write: there is no folder {path.parent}")
-        taken.add(path.resolve())
-
-
-def write_text(output: str, text: str) -> None:
-    if output == STANDARD_STREAM:
-        sys.stdout.write(text)
-    else:
-        write_atomically(Path(output), text)
+def check_graph_name(output: str | None) -> None:
+    if output and Path(output).suffix.lower() in _OTHER_PICTURES:
+        raise InputError(f"{output}: graphs are written as .svg or .html")
 
 
 def write_graph(output: str, svg: str, title: str) -> None:
-    write_text(output, as_page(svg, title) if output.lower().endswith(_PAGE_SUFFIXES) else svg)
+    write_output(output, as_page(svg, title) if output.lower().endswith(_PAGE_SUFFIXES) else svg)

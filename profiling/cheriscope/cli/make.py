@@ -1,16 +1,23 @@
 """Turns the Makefile's variables into a command line, so that no shell ever interprets them."""
 
 import os
+import re
 import shlex
 import sys
 from pathlib import Path
 
 from cheriscope.cli import main
-from cheriscope.errors import InputError
+from cheriscope.errors import InputError, unknown_name
 from cheriscope.messages import note
 
 _PREFIX = "CHERISCOPE_MAKE_"
 _FLAGS = ("MODE", "MODES", "STAGE", "STAGES", "TARGET", "SAMPLER", "SIZE", "RUNS", "OUT")
+_NAMES = ("BENCH", "ARGS", "FLAGS", "VARY", *_FLAGS)
+# make exports what it is given, and cheriscope or its tools read these from their environment.
+_ENVIRONMENT = re.compile(
+    r"PYTHON\w*|CHERI\w+|MICROPYTHON_SRC|\w*PATH|HOME|TMPDIR|SHELL|LANG|(LC|XDG|PIP|SSH)_\w+"
+    r"|(?i:\w+_proxy)"
+)
 
 
 def _words(name: str, text: str) -> list[str]:
@@ -20,7 +27,16 @@ def _words(name: str, text: str) -> list[str]:
         raise InputError(f"{name}={text}: {str(error).lower()}") from error
 
 
+def _refuse_unused(command: str, typed: list[str]) -> None:
+    """Refuse a variable on make's own command line that nothing would read."""
+    known = [name for name in _NAMES if command == "sweep" or name not in ("MODE", "VARY")]
+    for name in typed:
+        if name not in known and not _ENVIRONMENT.fullmatch(name):
+            raise unknown_name(f"variable for `make {command}`:", name, known)
+
+
 def _command_line(command: str, variables: dict[str, str]) -> list[str]:
+    _refuse_unused(command, os.getenv(_PREFIX + "TYPED", "").split())
     if command == "bench" and variables["STAGE"]:
         variables["STAGES"] = variables["STAGES"] or variables["STAGE"]
         variables["STAGE"] = ""
@@ -40,9 +56,8 @@ def _command_line(command: str, variables: dict[str, str]) -> list[str]:
 
 
 if __name__ == "__main__":
-    names = ("BENCH", "ARGS", "FLAGS", "VARY", *_FLAGS)
     try:
-        sys.argv[1:] = _command_line(sys.argv[1], {n: os.getenv(_PREFIX + n, "") for n in names})
+        sys.argv[1:] = _command_line(sys.argv[1], {n: os.getenv(_PREFIX + n, "") for n in _NAMES})
     except InputError as failure:
         note(f"cheriscope: {failure}")
         sys.exit(failure.exit_status)

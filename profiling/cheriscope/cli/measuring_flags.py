@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cheriscope.cli import values
+from cheriscope.cli.idle_flags import warn_idle
 from cheriscope.errors import InputError
 from cheriscope.model.configuration import PATCH_CODEGEN, Configuration
 from cheriscope.model.experiment import Settings
 from cheriscope.model.modes import find_mode, find_stage
-from cheriscope.model.workload import DEFAULT_SIZE, SIZES
+from cheriscope.model.workload import DEFAULT_SIZE, SIZES, Workload
 from cheriscope.targets import HOST
 
 if TYPE_CHECKING:
@@ -92,6 +93,22 @@ def run_options(args: argparse.Namespace) -> "RunOptions":
     from cheriscope.measuring.resuming import RunOptions
 
     return RunOptions(args.jobs or job_count(), args.fresh, args.retry)
+
+
+def workloads(args: argparse.Namespace) -> list[Workload]:
+    """The workloads that the arguments name."""
+    from cheriscope.programs.micropython.catalogue import resolve_all
+
+    found = resolve_all(args.benchmarks, args.passed_on, args.size)
+    warn_unsuited(args, found)
+    return found
+
+
+def warn_unsuited(args: argparse.Namespace, found: list[Workload]) -> None:
+    if not any(each.driven for each in found):
+        warn_idle(args, {"size"}, "on a plain script")
+    if args.target != HOST:
+        warn_idle(args, {"jobs", "simulation_limit"}, "on a board")
 
 
 def configuration(args: argparse.Namespace, mode: str, stage: str) -> Configuration:

@@ -132,7 +132,7 @@ class Routine(NamedTuple):
 
 
 @dataclass
-class Program:
+class Binary:
     name: str
     abi: str
     code: Code

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import PurePath
 
-from cheriscope.codegen.code import Program
+from cheriscope.codegen.code import Binary
 from cheriscope.codegen.ownership import handlers_by_address, owner_name
 from cheriscope.codegen.planner import PatchPlan, SiteOutcome, plan_patch
 from cheriscope.model.profile import Count, Profile, frame_name
@@ -59,7 +59,7 @@ class Totals:
 
 @dataclass(frozen=True)
 class Analysis:
-    program: Program
+    program: Binary
     plan: PatchPlan
     findings: list[SiteFinding]
     """The findings, costliest first; without a profile, the most wasteful first."""
@@ -70,7 +70,7 @@ class Analysis:
     """The part of the profile that lies in this program, by address."""
 
 
-def analyse(program: Program, profile: Profile | None = None, image: str | None = None) -> Analysis:
+def analyse(program: Binary, profile: Profile | None = None, image: str | None = None) -> Analysis:
     """Find the wasteful sites and their costs. `image` is the file's name in the recording."""
     plan = plan_patch(program)
     owners = handlers_by_address(plan.flow)
@@ -85,7 +85,7 @@ def analyse(program: Program, profile: Profile | None = None, image: str | None 
     return Analysis(program, plan, findings, owners, profile, costs)
 
 
-def costs_in(program: Program, profile: Profile, image: str | None = None) -> dict[int, Count]:
+def costs_in(program: Binary, profile: Profile, image: str | None = None) -> dict[int, Count]:
     """The profile's costs in `program`, matched by name too, as libraries reuse its addresses."""
     image = frame_name(image or PurePath(program.name).name)
     readable = demangle(routine.name for routine in program.routines) or {}

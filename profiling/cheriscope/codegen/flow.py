@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from itertools import groupby, takewhile
 
-from cheriscope.codegen.code import Code, Program, Routine
+from cheriscope.codegen.code import Binary, Code, Routine
 from cheriscope.codegen.graph import Graph, may_change
 from cheriscope.codegen.isa.instruction import (
     CALLS,
@@ -26,7 +26,7 @@ _LITERAL_LOADS = ((0x3B000000, 0x18000000), (0xFFC00000, 0x82000000))
 
 
 class ControlFlow(Graph):
-    def __init__(self, program: Program, code: Code) -> None:
+    def __init__(self, program: Binary, code: Code) -> None:
         super().__init__(program, code)
         self.jumps: dict[int, Jump] = {}
         addresses = sorted(a for form in _INDIRECT_JUMPS for a in code.matching(*form))

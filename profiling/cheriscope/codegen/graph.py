@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from cheriscope.codegen.code import Code, Program, Routine
+from cheriscope.codegen.code import Binary, Code, Routine
 from cheriscope.codegen.isa import decode
 from cheriscope.codegen.isa.instruction import (
     ALL_64_BITS,
@@ -30,7 +30,7 @@ REGISTER_ADDITIONS = (Op.CAP_ADD_REGISTER, Op.ADD_REGISTER)
 
 
 class Graph:
-    def __init__(self, program: Program, code: Code) -> None:
+    def __init__(self, program: Binary, code: Code) -> None:
         self.program, self.code = program, code
         self.sources: dict[int, list[int]] = defaultdict(list)
         """By target, the branches and calls that lead there. Indirect ones are added as found."""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cheriscope.codegen.code import Code, CodeRun, Program, Routine, cover
+from cheriscope.codegen.code import Binary, Code, CodeRun, Routine, cover
 from cheriscope.codegen.isa import capability
 from cheriscope.codegen.isa.instruction import WORD_BYTES
 from cheriscope.errors import InputError
@@ -84,7 +84,7 @@ def _is_capability_word(word: int) -> bool:
     return any(word & form.mask == form.bits for form in capability.FORMS)
 
 
-def read_listing(path: Path) -> Program:
+def read_listing(path: Path) -> Binary:
     with open_source(path) as source:
         blocks = (decode(block).removesuffix("\n") for block in line_blocks(source))
         listing = _parse(source.name, (line for block in blocks for line in block.split("\n")))
@@ -99,7 +99,7 @@ def read_listing(path: Path) -> Program:
     sections = {address for address, name in listing.names.items() if name[0] == "."}
     edges = pairwise(sorted({*names, *sections, code.runs[-1].end}))
     known = [Routine(start, end, names[start], False) for start, end in edges if start in names]
-    return Program(
+    return Binary(
         name=str(path),
         abi=PURECAP if is_purecap else HYBRID,
         code=code,
@@ -113,7 +113,7 @@ def read_listing(path: Path) -> Program:
 class Disassembler:
     """Fetches the text of an ELF file's instructions from Morello's llvm-objdump, on demand."""
 
-    def __init__(self, path: Path, program: Program) -> None:
+    def __init__(self, path: Path, program: Binary) -> None:
         self._path, self._program = path, program
         self._tool = shutil.which(DISASSEMBLER)
         self._texts: dict[int, str] = {}

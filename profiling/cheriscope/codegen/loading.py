@@ -1,4 +1,4 @@
-"""Makes a Program of an ELF file or of a saved listing, and refuses other ABIs by name."""
+"""Makes a Binary of an ELF file or of a saved listing, and refuses other ABIs by name."""
 
 from bisect import bisect_left
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cheriscope.codegen import listing
-from cheriscope.codegen.code import Code, CodeRun, Program, Routine, cover, unnamed
+from cheriscope.codegen.code import Binary, Code, CodeRun, Routine, cover, unnamed
 from cheriscope.codegen.isa.instruction import CAPABILITY_BYTES, WORD_BYTES
 from cheriscope.codegen.unwind import UnreadableFrames, UnwindEntry, read_frames
 from cheriscope.errors import InputError
@@ -36,11 +36,11 @@ _ABI_NAMES = {
 _PACKED_RELOCATIONS = ("SHT_REL", "SHT_ANDROID_REL", "SHT_ANDROID_RELA")
 
 
-def load_purecap(path: Path) -> Program:
+def load_purecap(path: Path) -> Binary:
     return _load(path, (PURECAP, BENCHMARK), "a Morello purecap file")
 
 
-def load_baseline(path: Path) -> Program:
+def load_baseline(path: Path) -> Binary:
     return _load(path, (HYBRID,), "a hybrid or plain aarch64 file, as a baseline must be")
 
 
@@ -48,7 +48,7 @@ def abi_name(abi: str) -> str:
     return _ABI_NAMES[AARCH64, abi]
 
 
-def _load(path: Path, abis: tuple[str, ...], wanted: str) -> Program:
+def _load(path: Path, abis: tuple[str, ...], wanted: str) -> Binary:
     try:
         with path.open("rb") as stream:
             is_elf = stream.read(4) == b"\x7fELF"
@@ -66,8 +66,8 @@ def _load(path: Path, abis: tuple[str, ...], wanted: str) -> Program:
     return program_of(elf)
 
 
-def program_of(elf: ElfFile) -> Program:
-    """Make a Program of any aarch64 file: purecap, benchmark ABI or hybrid."""
+def program_of(elf: ElfFile) -> Binary:
+    """Make a Binary of any aarch64 file: purecap, benchmark ABI or hybrid."""
     assert elf.machine == AARCH64
     assert elf.abi is not None
     code = Code(list(_runs(elf)), c64=elf.abi != HYBRID)
@@ -92,7 +92,7 @@ def program_of(elf: ElfFile) -> Program:
         for place in pointers.relocated
         for offset in range(0, CAPABILITY_BYTES, WORD_BYTES)
     )
-    program = Program(
+    program = Binary(
         name=str(elf.path),
         abi=elf.abi,
         code=code,

@@ -3,7 +3,7 @@
 import stat
 from pathlib import Path
 
-from cheriscope.codegen.code import Program
+from cheriscope.codegen.code import Binary
 from cheriscope.codegen.findings import Analysis, analyse
 from cheriscope.codegen.isa.instruction import WORD_BYTES
 from cheriscope.codegen.loading import file_offset, load_purecap
@@ -20,18 +20,15 @@ def patch_file(source: Path, destination: Path) -> Analysis:
     return analysis
 
 
-def check_patchable(program: Program, destination: Path) -> None:
-    source = Path(program.name)
+def check_patchable(program: Binary) -> None:
     if program.unpatchable:
-        raise InputError(f"{source}: cannot be patched: {program.unpatchable}")
-    if destination.exists() and destination.samefile(source):
-        raise InputError(f"{destination}: this is the input, which is never changed; name another")
+        raise InputError(f"{program.name}: cannot be patched: {program.unpatchable}")
 
 
 def write_patched(analysis: Analysis, destination: Path) -> None:
     """Write the patched file, with the same size, layout and permissions as the original."""
     program = analysis.program
-    check_patchable(program, destination)
+    check_patchable(program)
     assert program.elf is not None
     data = bytearray(program.elf.data)
     for old, new in zip(program.code.runs, analysis.plan.patched.runs, strict=True):

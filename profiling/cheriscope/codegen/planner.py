@@ -8,7 +8,7 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from itertools import zip_longest
 
-from cheriscope.codegen.code import Code, Program
+from cheriscope.codegen.code import Binary, Code
 from cheriscope.codegen.flow import ControlFlow
 from cheriscope.codegen.idioms import IdiomSite, candidates, site_at
 from cheriscope.codegen.isa import encode
@@ -46,7 +46,7 @@ class PatchPlan:
     """The control flow of the code before it was patched."""
 
 
-def plan_patch(program: Program) -> PatchPlan:
+def plan_patch(program: Binary) -> PatchPlan:
     code = program.code.copy()
     flow = first_flow = ControlFlow(program, code)
     done: list[SiteOutcome] = []

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import zip_longest
 
-from cheriscope.codegen.code import Program, unnamed
+from cheriscope.codegen.code import Binary, unnamed
 from cheriscope.codegen.flow import ControlFlow
 from cheriscope.codegen.isa.instruction import WORD_BYTES
 from cheriscope.codegen.ownership import handlers_by_address, owner_name
@@ -21,7 +21,7 @@ Row = tuple[int | None, int | None]
 class Parts:
     """A program's functions and opcode handlers, by name."""
 
-    program: Program
+    program: Binary
     functions: dict[str, list[range]]
     handlers: dict[str, list[int]]
 
@@ -33,7 +33,7 @@ class Parts:
         ]
 
 
-def parts_of(program: Program, owners: dict[int, list[str]]) -> Parts:
+def parts_of(program: Binary, owners: dict[int, list[str]]) -> Parts:
     functions, handlers = defaultdict(list), defaultdict(list)
     for routine in program.routines:
         functions[routine.name].append(range(routine.start, routine.end, WORD_BYTES))
@@ -42,7 +42,7 @@ def parts_of(program: Program, owners: dict[int, list[str]]) -> Parts:
     return Parts(program, dict(functions), dict(handlers))
 
 
-def baseline_parts(program: Program) -> Parts:
+def baseline_parts(program: Binary) -> Parts:
     """The baseline's parts, less unnamed functions, which cannot be matched in another file."""
     owners = handlers_by_address(ControlFlow(program, program.code)) if program.handlers else {}
     parts = parts_of(program, owners)

@@ -1,10 +1,10 @@
 """Reads the report of collections that micropython-cheri/variant/pauses.c describes."""
 
 import re
-from collections.abc import Iterator
 from pathlib import Path
 
-from cheriscope.errors import InputError
+from cheriscope.diagnosis import RECORD_MARK
+from cheriscope.files import marked_lines
 from cheriscope.model.collector import CollectorWork
 
 _NANOSECONDS = 1_000_000_000
@@ -14,24 +14,16 @@ _LAST = "nanoseconds"
 
 
 def without_report(stderr: bytes) -> bytes:
-    """What the script itself wrote."""
+    """Remove the report, leaving what the script itself wrote."""
     return _RECORD.sub(b"", stderr)
 
 
-def _records(path: Path) -> Iterator[tuple[bytes, bytes, bytes]]:
-    try:
-        with path.open("rb") as stream:
-            for line in stream:
-                yield from _RECORD.findall(line)
-    except OSError as error:
-        raise InputError(f"{path}: cannot read: {error.strerror}") from error
-
-
 def read_collector(stderr: Path) -> CollectorWork | None:
-    """None unless the report arrived whole: a script may close its standard error."""
+    """Read the report. None if part of it is missing, as when a script closes standard error."""
     pauses: list[tuple[float, int]] = []
     totals: dict[str, int] = {}
-    for duration, name, value in _records(stderr):
+    lines = marked_lines(stderr, RECORD_MARK)
+    for duration, name, value in (found for _, line in lines for found in _RECORD.findall(line)):
         if _LAST in totals:  # That was another interpreter's. Ours is the last to exit.
             pauses, totals = [], {}
         if name:

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
+from cheriscope.diagnosis import RECORD_MARK
 from cheriscope.errors import InputError
+from cheriscope.files import marked_lines
 from cheriscope.model.counters import (
     OTHER_FUNCTIONS,
     PEAKS,
@@ -35,17 +37,12 @@ _RECORD = re.compile(f"cheriscope-({'|'.join(_FIELDS)})( .*?)\r?$".encode())
 
 
 def _records(path: Path) -> Iterator[tuple[int, str, list[str]]]:
-    try:
-        stream = path.open("rb")
-    except OSError as error:
-        raise InputError(f"{path}: cannot read: {error.strerror}") from error
-    with stream:
-        for number, line in enumerate(stream, 1):
-            if found := _RECORD.search(line):
-                kind, fields = (part.decode("latin-1") for part in found.groups())
-                if not re.fullmatch(_FIELDS[kind], fields, re.ASCII):
-                    raise InputError(f"{path}:{number}: this cheriscope-{kind} record is damaged")
-                yield number, kind, fields.split(" ")[1:]
+    for number, line in marked_lines(path, RECORD_MARK):
+        if found := _RECORD.search(line):
+            kind, fields = (part.decode("latin-1") for part in found.groups())
+            if not re.fullmatch(_FIELDS[kind], fields, re.ASCII):
+                raise InputError(f"{path}:{number}: this cheriscope-{kind} record is damaged")
+            yield number, kind, fields.split(" ")[1:]
 
 
 def _function(fields: list[str]) -> tuple[int, PythonFunction]:

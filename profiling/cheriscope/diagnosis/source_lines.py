@@ -12,6 +12,7 @@ from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cheriscope.files import writing
 from cheriscope.symbols.elf import ElfFile
 
 Reader = Callable[[str], bytes | None]
@@ -92,7 +93,7 @@ def _path(unit: Any, program: Any, file: int) -> str:
 def archive_sources(tree: Path, archive: Path) -> None:
     """Keep the interpreter's C with a run, so that it can be annotated on any machine."""
     files = sorted(file for pattern in _ARCHIVED for file in tree.glob(f"{pattern}.[ch]"))
-    with zipfile.ZipFile(archive, "w") as zipped:
+    with writing(archive), zipfile.ZipFile(archive, "w") as zipped:
         for file in files:
             name = zipfile.ZipInfo(file.relative_to(tree).as_posix())
             zipped.writestr(name, file.read_bytes(), zipfile.ZIP_DEFLATED, compresslevel=3)

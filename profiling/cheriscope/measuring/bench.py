@@ -66,7 +66,8 @@ def with_stock(request: BenchRequest) -> BenchRequest:
 
 def bench(target: Target, request: BenchRequest, folder: Path, options: RunOptions) -> BenchPlan:
     """Measure into `folder`, going on from whatever is there."""
-    jobs.check_measurable(target, request.configurations)
+    jobs.check_measurable(target, request.configurations, request.settings)
+    jobs.check_apart(request.workloads, folder)
     with claimed(folder, BenchPlan.KIND) as holds_run:
         target.prepare()
         builds = {each.name: jobs.build_for(target, each) for each in request.configurations}

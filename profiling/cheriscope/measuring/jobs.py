@@ -15,11 +15,13 @@ from cheriscope.model.modes import BASELINE_MODE
 from cheriscope.model.platform import MORELLO
 from cheriscope.model.workload import Workload
 from cheriscope.programs import program_of
-from cheriscope.runs.layout import STDOUT
+from cheriscope.runs.layout import RAW, STDOUT
 from cheriscope.targets.interface import JobFailed, Target
 
 
-def check_measurable(target: Target, configurations: Sequence[Configuration]) -> None:
+def check_measurable(
+    target: Target, configurations: Sequence[Configuration], settings: Settings
+) -> None:
     """Refuse what the target cannot measure, before anything is built or written."""
     if patched := {each.mode for each in configurations if each.patch_codegen}:
         if target.architecture != MORELLO:
@@ -31,6 +33,14 @@ def check_measurable(target: Target, configurations: Sequence[Configuration]) ->
             raise InputError(f"{PATCH_CODEGEN} has nothing to do: hybrid code is never patched")
     for configuration in configurations:
         target.check_mode(configuration.mode)
+    target.check_settings(settings)
+
+
+def check_apart(workloads: Sequence[Workload], folder: Path) -> None:
+    """Refuse a script that lies among the raw files which a new run would remove."""
+    for script in filter(None, (each.origin for each in workloads)):
+        if script.resolve().is_relative_to((folder / RAW).resolve()):
+            raise InputError(f"{script}: is inside the run that would be replaced; move it")
 
 
 def build_for(target: Target, configuration: Configuration) -> Build:

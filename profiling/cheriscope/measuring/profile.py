@@ -49,6 +49,7 @@ def profile(
     target: Target, request: ProfileRequest, out: Path, draw: Callable[[Path], Drawn]
 ) -> Drawn:
     """Replace the run in `out`, once `draw` has reported on the new one. Else the old one stays."""
+    jobs.check_apart([request.workload], out)
     with replacing(out, ProfilePlan.KIND) as draft:
         recorded = recorded_jobs(target, request)
         extra = list(instrument_jobs(target, request, recorded))
@@ -61,6 +62,7 @@ def profile(
             raise JobFailed(failed.reason, _kept(failed.log)) from failed
         _require_one_answer(request.workload, answers)
         for name, job in recorded.items():
+            runner.limit_output(draft / RAW / name, whole=True)
             shutil.copyfile(job.build.path, draft / RAW / name / job.build.program.name)
         if not (draft / RAW / SOURCES).exists():  # A bundle brings its own.
             job.build.program.archive_sources(draft / RAW / SOURCES)

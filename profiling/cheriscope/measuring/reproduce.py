@@ -50,7 +50,7 @@ def reproduce(
     parts = dict(_bench_parts(request, chosen))
     profiles = [each for each in study.PROFILES if each.benchmark in chosen]
     plan = StudyPlan(request.size, [*parts, *(each.part for each in profiles)])
-    check_measurable(target, [BASELINE, *PURECAP.values()])
+    check_measurable(target, [BASELINE, *PURECAP.values()], request.settings)
     with claimed(folder, StudyPlan.KIND) as holds_run:
         if not holds_run:
             write_manifest(folder, Manifest(target.name, target.platform, plan))

@@ -18,10 +18,20 @@ from cheriscope.building.program import Job
 from cheriscope.errors import InputError
 from cheriscope.measuring.progress import Progress
 from cheriscope.messages import step
-from cheriscope.model.experiment import COUNTS, FAILED, OK, TIMED_OUT, TOO_LONG, Record, Task
-from cheriscope.model.sweep import OUT_OF_MEMORY, PROBE, WRONG_ANSWER
+from cheriscope.model.experiment import (
+    COUNTS,
+    FAILED,
+    OK,
+    TIMED_OUT,
+    TIMING,
+    TOO_LONG,
+    Record,
+    Task,
+)
+from cheriscope.model.sweep import CHECK, OUT_OF_MEMORY, PROBE, WRONG_ANSWER
 from cheriscope.model.workload import Outcome, WrongAnswer
 from cheriscope.runs.layout import STDERR, raw_folder
+from cheriscope.runs.printed import limit_output
 from cheriscope.runs.records import append_record
 from cheriscope.targets.interface import JobFailed, JobTimedOut, Target, TooManyStacks, failure
 
@@ -48,6 +58,7 @@ class Runner:
         """
         self._target, self._workers, self._folder = target, workers, folder
         self._name_causes = name_causes
+        self._whole_outputs: set[Path] = set()
         self._worker = threading.local()
         self._user_scripts, self._storing = threading.Lock(), threading.Lock()
         self.records: dict[Task, Record] = {}
@@ -66,7 +77,8 @@ class Runner:
     ) -> list[_Result]:
         """Do the work for every item. `hint` is added to the reminders during a long wait.
 
-        Work that is timed, or on a board, is done in order and has the machine to itself.
+        Work that is timed, or on a board, is done in order and has the machine to itself. It
+        must build nothing: waiting for the cache while holding the machine could deadlock.
         """
         if not items:
             return []
@@ -111,7 +123,13 @@ class Runner:
             return Record(task, record.status, record.reason, outcome=outcome)
         place = place or raw_folder(task)
         shutil.rmtree(self._folder / place, ignore_errors=True)
-        return self._attempt(task, job, read, self._folder / place, place)
+        record = self._attempt(task, job, read, self._folder / place, place)
+        self.limit_output(self._folder / place, whole=task.kind in (TIMING, CHECK) and not task.run)
+        return record
+
+    def limit_output(self, folder: Path, *, whole: bool) -> None:
+        with self._storing:
+            limit_output(folder, self._whole_outputs, whole=whole)
 
     def _attempt(
         self, task: Task, job: Job, read: Reader | None, folder: Path, place: Path | None
@@ -142,7 +160,7 @@ class Runner:
             return TIMED_OUT
         if not self._name_causes:
             return FAILED
-        if (folder / STDERR).exists() and job.build.program.ran_out_of_memory(folder / STDERR):
+        if job.build.program.ran_out_of_memory(folder / STDERR):
             return OUT_OF_MEMORY
         return WRONG_ANSWER if isinstance(failed.__cause__, WrongAnswer) else FAILED
 

@@ -12,7 +12,6 @@ from cheriscope.model.experiment import OK, Record, Settings, Task
 from cheriscope.model.smallest_heap import HeapSearch
 from cheriscope.model.sweep import OUT_OF_MEMORY, PROBE
 from cheriscope.model.workload import Workload
-from cheriscope.programs import program_of
 from cheriscope.targets.interface import Target
 
 
@@ -24,8 +23,7 @@ def smallest_heaps(
     workers: int,
 ) -> dict[tuple[str, str], HeapSearch]:
     """The result of each search, by the workload's name and the configuration's."""
-    program_of(configurations[0]).check_macros(list(configurations[0].defines))
-    jobs.check_measurable(target, configurations)
+    jobs.check_measurable(target, configurations, settings)
     target.prepare()
     builds = {each.name: jobs.build_for(target, each) for each in configurations}
     cases = {

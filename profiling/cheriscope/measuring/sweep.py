@@ -63,6 +63,7 @@ def default_memory(axes: Sequence[Axis]) -> str:
 def sweep(target: Target, request: SweepRequest, folder: Path, options: RunOptions) -> None:
     """Measure into `folder`, going on from whatever is there."""
     _check(target, request)
+    jobs.check_apart(request.workloads, folder)
     with claimed(folder, SweepPlan.KIND) as holds_run:
         old = read_sweep(folder) if holds_run and not options.fresh else None
         target.prepare()
@@ -87,7 +88,7 @@ def _check(target: Target, request: SweepRequest) -> None:
     cases = len(combinations(request.axes)) * len(request.workloads)
     if cases > MOST_CASES:
         raise InputError(f"points times workloads is {cases:,}, and the limit is {MOST_CASES:,}")
-    jobs.check_measurable(target, [request.base])
+    jobs.check_measurable(target, [request.base], request.settings)
     if request.rule.metric.event not in (None, *target.platform.events):
         raise InputError(
             f"the {target.platform.label} has no {request.rule.cost}; use --cost instructions or"

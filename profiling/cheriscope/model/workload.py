@@ -56,7 +56,7 @@ class Workload:
     size: str | None = None
     """None for a plain script, which has no sizes."""
     origin: Path | None = None
-    """A user's script. On this machine it runs in place, where it finds whatever it opens."""
+    """A user's script. Unless driven, the host runs it in place, where it finds its files."""
     expected: str | None = None
     """The right answer, where the catalogue knows it."""
     held_out: bool = False

@@ -7,16 +7,15 @@ is never renamed, so it may be a mount point or a shell's directory, and a user'
 
 import fcntl
 import os
-import shutil
 import signal
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from cheriscope.errors import InputError
-from cheriscope.files import write_atomically
+from cheriscope.files import remove, write_atomically, writing
 from cheriscope.model.manifest import Manifest, PlanT
-from cheriscope.runs.layout import MANIFEST
+from cheriscope.runs.layout import MANIFEST, RAW, RESULTS
 from cheriscope.runs.manifest import parse_header, parse_manifest, update_manifest
 
 _DRAFT = ".cheriscope-draft"
@@ -35,6 +34,7 @@ def read_manifest(folder: Path, plan: type[PlanT]) -> Manifest[PlanT]:
 def store_derived(folder: Path, files: Mapping[str, str | bytes]) -> None:
     """Write a report's files into a locked run folder, in place of the last report's."""
     owned = parse_header(folder).files
+    _require_free(folder, files, owned)
     kept = [name for name in owned if (folder / name).is_dir()]
     for path in list(folder.iterdir()):
         if path.name in owned and path.name not in (*files, *kept, MANIFEST):
@@ -71,7 +71,7 @@ def claimed(folder: Path, kind: str) -> Iterator[bool]:
 
     Refuses a folder that holds anything but a run of this kind.
     """
-    is_new = not folder.exists()
+    made = [each for each in (folder, *folder.parents) if not os.path.lexists(each)]
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except FileExistsError:
@@ -80,34 +80,45 @@ def claimed(folder: Path, kind: str) -> Iterator[bool]:
         raise InputError(f"{folder}: cannot create: {error.strerror}") from error
     with locked(folder):
         try:
-            _remove(folder / _DRAFT)
+            remove(folder / _DRAFT)
             if not (folder / MANIFEST).exists() and any(folder.iterdir()):
                 raise InputError(f"{folder}: is not empty and not a run folder; choose another")
             yield (folder / MANIFEST).exists() and bool(parse_header(folder, kind))
+        except InputError:
+            if made and not any(folder.rglob(RESULTS)):  # It was refused before its first result.
+                remove(folder / RAW)
+                remove(folder / MANIFEST)
+            raise
         finally:
-            if is_new:
-                with suppress(OSError):
-                    folder.rmdir()  # Succeeds only if the run left nothing.
+            with suppress(OSError):
+                for each in made:
+                    each.rmdir()  # Succeeds only if the run left nothing.
 
 
 @contextmanager
 def replacing(folder: Path, kind: str) -> Iterator[Path]:
     """Yield an empty draft, to be given files and a manifest. On success it replaces the run."""
-    with claimed(folder, kind):
+    with claimed(folder, kind) as holds_run:
         draft = folder / _DRAFT
-        try:
+        with writing(folder):
             draft.mkdir()
-        except OSError as error:
-            raise InputError(f"{folder}: cannot write: {error.strerror}") from error
         try:
             yield draft
             names = sorted(path.name for path in draft.iterdir() if path.name != MANIFEST)
+            _require_free(folder, names, parse_header(folder).files if holds_run else [])
             update_manifest(draft, files=names)
             with _uninterrupted():
                 draft.rename(folder / _INCOMING)
                 _finish_replacing(folder)
         finally:
-            _remove(draft)
+            remove(draft)
+
+
+def _require_free(folder: Path, names: Iterable[str], owned: list[str]) -> None:
+    """Refuse to write under a name that one of the user's own files has."""
+    for name in names:
+        if name not in owned and os.path.lexists(folder / name):
+            raise InputError(f"{folder / name}: is not this run's, and would be replaced; move it")
 
 
 def _settled(folder: Path) -> Path:
@@ -125,13 +136,13 @@ def _finish_replacing(folder: Path) -> None:
         earlier = parse_header(folder).files if (folder / MANIFEST).exists() else []
         for path in list(folder.iterdir()):
             if path.name in earlier and path.name not in (*names, MANIFEST, _INCOMING):
-                _remove(path)
+                remove(path)
         for path in list(incoming.iterdir()):
             if path.name != MANIFEST:
-                _remove(folder / path.name)
+                remove(folder / path.name)
                 path.rename(folder / path.name)
         (incoming / MANIFEST).replace(folder / MANIFEST)
-    _remove(incoming)
+    remove(incoming)
 
 
 @contextmanager
@@ -141,10 +152,3 @@ def _uninterrupted() -> Iterator[None]:
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    elif os.path.lexists(path):
-        path.unlink()

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from cheriscope.errors import InputError
-from cheriscope.files import write_atomically
+from cheriscope.files import write_atomically, writing
 from cheriscope.model.experiment import COUNTS, KINDS, TIMING, BenchPlan, BenchRun, Record, Task
 from cheriscope.model.metrics import metrics_of
 from cheriscope.model.sweep import CHECK, PROBE, SweepPlan, SweepRun
@@ -53,7 +53,7 @@ def record_line(record: Record) -> bytes:
 
 def append_record(folder: Path, record: Record) -> None:
     """Store a result for good. The file must end in a whole line, as `keep_records` leaves it."""
-    with (folder / RESULTS).open("ab") as results:
+    with writing(folder / RESULTS), (folder / RESULTS).open("ab") as results:
         results.write(record_line(record))
         results.flush()
         os.fsync(results.fileno())

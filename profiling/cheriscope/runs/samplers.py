@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cheriscope.errors import unknown_name
+from cheriscope.files import writing
 from cheriscope.model.measurement import Recording
 
 
@@ -51,5 +52,9 @@ def read_recording(sampler: str, folder: Path, *, addresses: bool = False) -> Re
 
 
 def compress(source: Path, destination: Path) -> None:
-    with source.open("rb") as plain, gzip.GzipFile(destination, "wb", 3, mtime=0) as packed:
+    with (
+        source.open("rb") as plain,
+        writing(destination),
+        gzip.GzipFile(destination, "wb", 3, mtime=0) as packed,
+    ):
         shutil.copyfileobj(plain, packed)

@@ -36,7 +36,11 @@ as_root() {
 
 install() {
     policy=${CHERISCOPE_PACKAGES:-install}
-    [ "$policy" != ignore ] || return 0
+    case $policy in
+    ignore) return 0 ;;
+    install | list) ;;
+    *) echo "cheriscope: CHERISCOPE_PACKAGES=$policy is not install, list or ignore" >&2 && exit 2 ;;
+    esac
     missing=$(missing_packages)
     [ -n "$missing" ] || return 0
     [ "$policy" = install ] || give_up "CHERISCOPE_PACKAGES=$policy forbids installing"

@@ -16,6 +16,7 @@ from cheriscope.building.program import Build, Job, Program
 from cheriscope.errors import InputError, RunError, unknown_name
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.events import MODEL_PREFIX
+from cheriscope.model.experiment import Settings
 from cheriscope.model.measurement import Measurement, Sampling
 from cheriscope.model.modes import Mode
 from cheriscope.model.platform import HOST_PLATFORM, Platform
@@ -66,6 +67,11 @@ class Host(Target):
                 f"mode {mode.name} is for tests, and its cost says nothing about CHERI's;"
                 " use `cheriscope run`"
             )
+
+    def check_settings(self, settings: Settings) -> None:
+        if settings.core is not None and settings.core not in (allowed := os.sched_getaffinity(0)):
+            cores = ", ".join(map(str, sorted(allowed)))
+            raise InputError(f"cannot pin to core {settings.core}; this process may use {cores}")
 
     def prepare(self, sampling: Sampling | None = None) -> None:
         if _system() != _SUPPORTED:

@@ -1,7 +1,6 @@
 """What every target offers. `measuring` knows no more of a target than this."""
 
 import os
-import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,13 +10,16 @@ from typing import Any, Self
 from cheriscope.building.program import Build, Job, Program
 from cheriscope.diagnosis.pauses import without_report
 from cheriscope.errors import RunError
+from cheriscope.files import tail, write_atomically
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.events import EVENTS
+from cheriscope.model.experiment import Settings
 from cheriscope.model.measurement import Measurement, Sampling
 from cheriscope.model.modes import Mode
 from cheriscope.model.platform import Platform
 from cheriscope.model.workload import Outcome, WrongAnswer
 from cheriscope.runs.layout import FAILURE_LOG, STDERR, STDOUT
+from cheriscope.runs.printed import excerpt
 
 ALL_EVENTS = tuple(EVENTS)
 
@@ -67,18 +69,15 @@ def failure(job: Job, folder: Path, cause: str, kind: type[JobFailed] = JobFaile
     """The error for a failed job, with a log made of what it left in `folder`."""
     log = folder / FAILURE_LOG
     outputs = [path for path in (folder / STDOUT, folder / STDERR) if path.exists()]
-    with log.open("wb") as stream:
-        stream.write(os.fsencode(f"{job}: {cause}\n"))
-        for path in [*outputs, *sorted(set(folder.glob("*.log")) - {log})]:
-            stream.write(f"--- {path.name}\n".encode())
-            with path.open("rb") as output:
-                shutil.copyfileobj(output, stream)
+    outputs += sorted(set(folder.glob("*.log")) - {log})
+    parts = (f"--- {path.name}\n".encode() + excerpt(path) for path in outputs)
+    write_atomically(log, os.fsencode(f"{job}: {cause}\n") + b"".join(parts))
     return kind(f"{job}: {cause}", log)
 
 
 def last_line(path: Path) -> str:
     """A colon and the last line of a file, to end an error's message with. Empty if it has none."""
-    line = without_report(path.read_bytes() if path.is_file() else b"").strip().rpartition(b"\n")[2]
+    line = without_report(tail(path)).strip().rpartition(b"\n")[2]
     return f": {line[:_QUOTED_BYTES].decode(errors='replace')}" if line else ""
 
 
@@ -113,6 +112,10 @@ class Target(ABC):
     @abstractmethod
     def check_mode(self, mode: Mode) -> None:
         """Raise InputError unless the mode can be measured here."""
+
+    @abstractmethod
+    def check_settings(self, settings: Settings) -> None:
+        """Raise InputError for a core or an environment that jobs could not be run with."""
 
     @abstractmethod
     def prepare(self, sampling: Sampling | None = None) -> None:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cheriscope.building.program import Job
-from cheriscope.errors import InputError, RunError
+from cheriscope.errors import RunError
 from cheriscope.files import write_tree
 from cheriscope.runs.layout import STDERR
 from cheriscope.targets.interface import JobTimedOut, failure, last_line
@@ -84,9 +84,6 @@ def pinned(core: int | None) -> Iterator[None]:
     allowed = os.sched_getaffinity(0)
     # The first core takes most interrupts.
     chosen = max(allowed) if core is None else core
-    if chosen not in allowed:
-        cores = ", ".join(map(str, sorted(allowed)))
-        raise InputError(f"cannot pin to core {chosen}; this process may use {cores}")
     os.sched_setaffinity(0, {chosen})
     try:
         yield

@@ -12,7 +12,7 @@ import json
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cheriscope.cli import drawing, reading
+from cheriscope.cli import idle_flags, outputs, reading
 from cheriscope.errors import InputError
 from cheriscope.messages import note, warn
 
@@ -41,7 +41,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cheriscope.files import write_atomically
     from cheriscope.render import charts, tables
     from cheriscope.reports.annotate import annotate
 
@@ -49,12 +48,12 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"--source {args.source}: no such folder")
     if args.output and args.output.suffix.lower() not in _CHART_SUFFIXES:
         raise InputError(f"-o {args.output}: the name must end in {' or '.join(_CHART_SUFFIXES)}")
-    drawing.check_outputs([args.output and str(args.output)], [args.input] if args.input else [])
+    outputs.check_outputs(args, [args.output], args.input)
     subject = _subject(args)
     listing, shown = annotate(subject, args.function, whole=args.all)
     if args.output:
         suffix = args.output.suffix.lower().removeprefix(".")
-        write_atomically(args.output, charts.draw(listing.histogram(), [suffix])[suffix])
+        outputs.write_output(args.output, charts.draw(listing.histogram(), [suffix])[suffix])
     if args.json:
         record = {"mode": subject.mode, **listing.summary(), "instructions": listing.records(shown)}
         print(json.dumps(record, indent=2))
@@ -71,16 +70,13 @@ def _subject(args: argparse.Namespace) -> Subject:
         args.input = str(annotate.latest_run(_RUNS))
         note(f"Reading {args.input}")
     if Path(args.input).is_dir():
-        defaults = argparse.ArgumentParser()
-        reading.add_reading_arguments(defaults)
-        for name, default in vars(defaults.parse_args([])).items():
-            if getattr(args, name) != default:
-                raise InputError(f"--{name.replace('_', '-')} is for a recording, not a run folder")
+        for name in sorted(args.given & idle_flags.flags_of(reading.add_reading_arguments)):
+            raise InputError(f"--{name.replace('_', '-')} is for a recording, not a run folder")
         subject = annotate.in_run(Path(args.input), args.mode, args.source)
         for warning in subject.profile.warnings:
             warn(warning)
         return subject
-    if args.input != drawing.STANDARD_STREAM and not Path(args.input).exists():
+    if args.input != outputs.STANDARD_STREAM and not Path(args.input).exists():
         raise InputError(f"{args.input}: no such file or folder")
     if args.mode:
         raise InputError(f"--mode is for a run folder, and {args.input} is a recording")

@@ -51,7 +51,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from cheriscope.measuring.bench import BenchRequest, bench, with_stock
-    from cheriscope.programs.micropython.catalogue import resolve_all
     from cheriscope.reports.stored import write_report
 
     pairs = _pairs(args)
@@ -61,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
         check_output=not args.any_output,
         environment=dict(args.env),
     )
-    request = BenchRequest(resolve_all(args.benchmarks, args.passed_on, args.size), pairs, settings)
+    request = BenchRequest(flags.workloads(args), pairs, settings)
     if not (args.no_stock or args.baseline):
         request = with_stock(request)
     folder = args.out or flags.OUTPUT / _folder_name(args)

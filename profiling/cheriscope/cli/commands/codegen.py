@@ -14,13 +14,13 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cheriscope.cli import drawing, reading, values
+from cheriscope.cli import idle_flags, outputs, reading, values
 from cheriscope.errors import InputError, unknown_name
 from cheriscope.messages import note
 from cheriscope.render import tables
 
 if TYPE_CHECKING:
-    from cheriscope.codegen.code import Program
+    from cheriscope.codegen.code import Binary
     from cheriscope.codegen.findings import Analysis
     from cheriscope.codegen.side_by_side import Parts
     from cheriscope.model.profile import Profile
@@ -59,7 +59,8 @@ def run(args: argparse.Namespace) -> int:
     _check_arguments(args)
     program = loading.load_purecap(args.binary)
     if args.patch:
-        patching.check_patchable(program, args.output)
+        patching.check_patchable(program)
+        outputs.require_replaceable(args.output)
     baseline = loading.load_baseline(args.baseline) if args.baseline else None
     analysis = findings.analyse(program, _read_profile(args, program), args.image)
     if analysis.profile and not analysis.costs:
@@ -74,6 +75,7 @@ def run(args: argparse.Namespace) -> int:
             raise unknown_name("function or handler", name, _few(name, parts))
     if args.patch:
         patching.write_patched(analysis, args.output)
+        outputs.note_written(args.output)
     _report(args, analysis, parts, side_by_side.baseline_parts(baseline) if baseline else None)
     return 0
 
@@ -83,11 +85,12 @@ def _check_arguments(args: argparse.Namespace) -> None:
         raise InputError("--patch and -o OUT go together: the input is never changed")
     if args.patch and args.function:
         raise InputError("--function only narrows a report; --patch works on the whole file")
-    if args.patch and str(args.output) == drawing.STANDARD_STREAM:
+    if args.patch and str(args.output) == outputs.STANDARD_STREAM:
         raise InputError("-o must name a file: the report goes to standard output")
-    for other in (args.profile, args.baseline) if args.patch and args.output.exists() else ():
-        if other and Path(other).exists() and args.output.samefile(other):
-            raise InputError(f"{args.output}: this is one of the inputs; name another file")
+    outputs.check_outputs(args, [args.output], args.binary, args.profile, args.baseline)
+    if args.profile is None:
+        for_recordings = {"image", *idle_flags.flags_of(reading.add_reading_arguments)}
+        idle_flags.warn_idle(args, for_recordings, "without --profile")
 
 
 def _few(name: str, parts: Parts) -> list[str]:
@@ -96,7 +99,7 @@ def _few(name: str, parts: Parts) -> list[str]:
     return difflib.get_close_matches(name, names, n=5, cutoff=0)
 
 
-def _read_profile(args: argparse.Namespace, program: Program) -> Profile | None:
+def _read_profile(args: argparse.Namespace, program: Binary) -> Profile | None:
     if args.profile is None:
         return None
     elf = program.elf

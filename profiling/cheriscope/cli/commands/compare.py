@@ -8,7 +8,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cheriscope.cli import showing, values
+from cheriscope.cli import outputs, showing, values
 from cheriscope.errors import InputError
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from cheriscope.analysis.comparison import compare
-    from cheriscope.files import write_atomically
+    from cheriscope.files import writing
     from cheriscope.reports.comparison import comparison_report
     from cheriscope.runs.layout import MANIFEST
 
@@ -51,12 +51,13 @@ def run(args: argparse.Namespace) -> int:
     comparisons = [compare(*pair, arithmetic=arithmetic, seed=args.seed) for pair in _read(args)]
     report = comparison_report("Comparison", comparisons)
     if args.out:
-        try:
+        files = {args.out / name: content for name, content in report.files().items()}
+        with writing(args.out):
             args.out.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"{args.out}: cannot create: {error.strerror}") from error
-        for name, content in report.files().items():
-            write_atomically(args.out / name, content)
+        outputs.check_outputs(args, files, args.baseline, args.candidate)
+        outputs.require_replaceable(*files)
+        for path, content in files.items():
+            outputs.write_output(path, content)
     showing.show(report, args.form, args.out)
     return 0
 

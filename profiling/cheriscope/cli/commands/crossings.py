@@ -14,7 +14,7 @@ On a board, let the run-time linker count, and read its file with --statistics:
 import argparse
 from pathlib import Path
 
-from cheriscope.cli import showing, values
+from cheriscope.cli import idle_flags, showing, values
 from cheriscope.errors import InputError, RunError
 from cheriscope.model.platform import HOST_MODEL
 
@@ -37,6 +37,7 @@ def run(args: argparse.Namespace) -> int:
     if bool(command) == bool(args.statistics):
         raise InputError("give either a program or --statistics: cheriscope crossings -- ./program")
     if args.statistics:
+        idle_flags.warn_idle(args, {"top"}, "with --statistics")
         _read(args.statistics, args.form)
     else:
         _count(command, args.top, args.form)

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from cheriscope.analysis.diff import ProfileDiff
 from cheriscope.analysis.diff_gate import apply_gate
-from cheriscope.cli import drawing, reading, showing, values
+from cheriscope.cli import drawing, idle_flags, outputs, reading, showing, values
 from cheriscope.errors import InputError
 from cheriscope.formats.folded import format_two_column
 from cheriscope.messages import note
@@ -54,13 +54,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     files = [file for file in (args.before, args.after) if file is not None]
-    piped = [args.output, args.two_column].count(drawing.STANDARD_STREAM)
-    if files.count(drawing.STANDARD_STREAM) > 1:
+    piped = [args.output, args.two_column].count(outputs.STANDARD_STREAM)
+    if files.count(outputs.STANDARD_STREAM) > 1:
         raise InputError("only one of BEFORE and AFTER can be standard input")
     if piped + (args.form != "terminal") > 1:
         raise InputError("only one result can go to standard output; give the others file names")
     gc.disable()  # As in `flame`.
-    drawing.check_outputs([args.output, args.two_column], files)
+    drawing.check_graph_name(args.output)
+    outputs.check_outputs(args, [args.output, args.two_column], *files)
+    if args.output is None:
+        pictorial = {"widths", *idle_flags.flags_of(drawing.add_drawing_arguments)} - {"unit"}
+        idle_flags.warn_idle(args, pictorial, "without -o")
 
     if args.after is None:
         sides, names = reading.read_columns(args.before, args, 2), drawing.column_names(args.before)
@@ -70,11 +74,12 @@ def run(args: argparse.Namespace) -> int:
         sides, names = [_one_profile(file, args) for file in files], _names(*files)
     comparison = drawing.compare(sides, names, args)
 
+    outputs.require_replaceable(args.output, args.two_column)
     if args.output is not None:
         options = drawing.flame_options(args, " → ".join(names))
         drawing.write_graph(args.output, draw_comparison(comparison, options), str(options.title))
     if args.two_column is not None:
-        drawing.write_text(args.two_column, format_two_column(*comparison.as_profiles()))
+        outputs.write_output(args.two_column, format_two_column(*comparison.as_profiles()))
     return _report(comparison, args, quiet=piped > 0)
 
 

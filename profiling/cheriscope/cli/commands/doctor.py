@@ -9,9 +9,11 @@ import json
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from cheriscope.cli import idle_flags
 from cheriscope.cli import measuring_flags as flags
 from cheriscope.errors import InputError
 from cheriscope.model.configuration import PATCH_CODEGEN
+from cheriscope.model.experiment import Settings
 from cheriscope.model.modes import DEFAULT_STAGE
 from cheriscope.render.tables import Column, Table, Value, to_terminal
 from cheriscope.targets import HOST, open_target
@@ -42,6 +44,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.tests is not None and args.target == HOST:
         raise InputError("--tests needs a board as --target; on the host, `make test` runs them")
+    if args.tests is None:
+        idle_flags.warn_idle(args, {"modes", "stage", "patch_codegen"}, "without --tests")
     with open_target(args.target) as target:
         checks = target.checks()
         ready = all(check.found is not None for check in checks if check.required)
@@ -66,7 +70,7 @@ def _test(target: "Target", args: argparse.Namespace) -> dict[str, "Verdicts"]:
     assert isinstance(target, Board)
     modes, names = flags.names("--modes", args.modes), board_tests.select(args.tests)
     configurations = [flags.configuration(args, mode, args.stage) for mode in modes]
-    jobs.check_measurable(target, configurations)
+    jobs.check_measurable(target, configurations, Settings())
     target.prepare()
     builds = [jobs.build_for(target, each) for each in configurations]
     return {build.mode.name: board_tests.run_tests(target, build, names) for build in builds}

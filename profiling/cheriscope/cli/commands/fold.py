@@ -11,8 +11,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from cheriscope.cli import reading
-from cheriscope.files import write_atomically
+from cheriscope.cli import outputs, reading
 from cheriscope.formats.folded import format_folded, format_two_column
 from cheriscope.model.profile import Profile
 
@@ -44,10 +43,11 @@ def _pieces(columns: list[Profile], *, header: bool) -> Iterator[str]:
 
 
 def run(args: argparse.Namespace) -> int:
+    outputs.check_outputs(args, [args.output], args.file)
     columns = reading.read_columns(args.file, args, args.columns)
     pieces = _pieces(columns, header=not args.no_header)
     if args.output is None:
         sys.stdout.writelines(pieces)
     else:
-        write_atomically(args.output, "".join(pieces))
+        outputs.write_output(args.output, "".join(pieces))
     return 0

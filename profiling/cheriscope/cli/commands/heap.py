@@ -32,7 +32,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from cheriscope.building.logged import job_count
     from cheriscope.measuring.smallest_heaps import smallest_heaps
-    from cheriscope.programs.micropython.catalogue import resolve_all
     from cheriscope.reports.heap import heap_report
 
     configurations = [
@@ -43,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     settings = Settings(
         timeout=args.timeout, check_output=not args.any_output, environment=dict(args.env)
     )
-    workloads, workers = resolve_all(args.benchmarks, args.passed_on, args.size), args.jobs
+    workloads, workers = flags.workloads(args), args.jobs
     with open_target(args.target) as target:
         found = smallest_heaps(target, workloads, configurations, settings, workers or job_count())
         report = heap_report(target.platform.label, workloads, found)

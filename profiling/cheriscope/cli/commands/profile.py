@@ -63,11 +63,12 @@ def run(args: argparse.Namespace) -> int:
         environment=dict(args.env),
     )
     with Bundle() if args.target == BUNDLE else open_target(args.target) as target:
-        check_measurable(target, configurations)
+        check_measurable(target, configurations, settings)
         sampling = Sampling(args.sampler or target.samplers[0], args.event, args.period, args.depth)
         sizes = _SIMULATED_SIZES if find_sampler(sampling.sampler).exact else {}
         size = args.size or sizes.get(args.stage, DEFAULT_SIZE)
         workload = resolve(args.benchmark, args.passed_on, size)
+        flags.warn_unsuited(args, [workload])
         target.prepare(sampling)
         # Entering each Python function through a C one costs what stock does not pay.
         stock = not (args.no_stock or args.python_frames)

@@ -10,8 +10,8 @@ recommended.
 
 import argparse
 
+from cheriscope.cli import idle_flags, showing
 from cheriscope.cli import measuring_flags as flags
-from cheriscope.cli import showing
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.experiment import Settings
 from cheriscope.model.grid import HEAP, Axis, axis_of, combinations
@@ -57,7 +57,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from cheriscope.measuring.sweep import SweepRequest, default_cost, default_memory, sweep
-    from cheriscope.programs.micropython.catalogue import resolve_all
     from cheriscope.reports.stored import write_report
 
     given = [*args.vary, *([] if args.heap_size is None else [(HEAP, args.heap_size)])]
@@ -71,7 +70,9 @@ def run(args: argparse.Namespace) -> int:
     with open_target(args.target) as target:
         cost, memory = args.cost or default_cost(target), args.memory or default_memory(axes)
         rule = Rule(cost, memory, args.tolerance, args.cliff)
-        workloads = resolve_all(args.benchmarks, args.passed_on, args.size)
+        if rule.metric.event and target.platform.exact_counts:
+            idle_flags.warn_idle(args, {"runs", "seed"}, "on exact counts")
+        workloads = flags.workloads(args)
         request = SweepRequest(workloads, base, axes, rule, settings)
         sweep(target, request, folder, flags.run_options(args))
     report = write_report(folder, with_pictures=not args.no_charts)

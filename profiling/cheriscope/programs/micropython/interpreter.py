@@ -1,5 +1,6 @@
 """Builds the interpreter, in any mode and at any stage, with upstream's own makefiles."""
 
+import os
 import re
 import shlex
 import shutil
@@ -11,9 +12,11 @@ from cheriscope.building.cache import cache_key, cached, log_path
 from cheriscope.building.compilers import Compiler, native_compiler
 from cheriscope.building.logged import job_count, run_logged
 from cheriscope.errors import InputError
+from cheriscope.files import write_atomically
 from cheriscope.messages import step
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.modes import STAGES, Mode, Stage
+from cheriscope.programs.micropython.macros import require_used
 from cheriscope.programs.micropython.source import (
     VARIANT,
     micropython_version,
@@ -26,6 +29,10 @@ _RECIPE_VERSION = 2
 EXECUTABLE = "micropython"
 _PORT = Path("src/ports/unix")
 _RELEASE_TIME = 1744675200  # The banner's date is the release's, so that builds repeat exactly.
+# What MicroPython's own make would obey. Our builds get a fixed environment, and never see them.
+_UPSTREAM_SETTING = re.compile(
+    r"USER_C_MODULES|FROZEN_MANIFEST|VARIANT_DIR|(C|CXX|LD)FLAGS_EXTRA|MICROPY_(PY|VFS|USE)_\w+"
+)
 _DEFINE = re.compile(r"[A-Za-z_]\w*=[\w.+-]+", re.ASCII)
 
 
@@ -34,6 +41,7 @@ def build_interpreter(
 ) -> tuple[Path, str, tuple[str, ...]]:
     """Build the interpreter unless the cache has it. Returns its path, its key and its flags."""
     mode, stage, defines = configuration.mode, configuration.stage, configuration.defines
+    _refuse_upstream_settings()
     c_flags = _stage_flags(mode, stage, defines)
     source = patched_source()
 
@@ -57,6 +65,7 @@ def build_interpreter(
         (folder / _PORT / "build" / EXECUTABLE).rename(folder / EXECUTABLE)
 
     def compile_and_link(folder: Path) -> None:
+        require_used(defines)
         shutil.copytree(source, folder / "src", ignore=shutil.ignore_patterns("tests"))
         make(folder, ())
 
@@ -70,6 +79,12 @@ def build_interpreter(
     folder = cached(name, link_again if compiler.link_flags else compile_and_link)
     flags = (*compiler.flags, *c_flags, *compiler.link_flags)
     return folder / EXECUTABLE, name.partition("-")[2], flags
+
+
+def _refuse_upstream_settings() -> None:
+    for name, value in os.environ.items():
+        if value and _UPSTREAM_SETTING.fullmatch(name):
+            raise InputError(f"{name} is set, but these builds do not use it; unset it")
 
 
 def _stage_flags(mode: Mode, stage: Stage, defines: Mapping[str, object]) -> tuple[str, ...]:
@@ -133,5 +148,5 @@ def _write_script(path: Path, command: list[str]) -> None:
     script = f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'
     # make would rebuild whatever depends on a tool that has been touched.
     if not path.exists() or path.read_text() != script:
-        path.write_text(script)
+        write_atomically(path, script)
         path.chmod(0o755)

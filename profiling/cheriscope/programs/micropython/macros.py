@@ -1,4 +1,4 @@
-"""The macros that the interpreter's source uses, so that a mistyped one is not swept in vain."""
+"""The macros that the interpreter's source uses, so that a mistyped one is refused."""
 
 import difflib
 import re
@@ -15,6 +15,7 @@ _WORD = re.compile(rb"\b[A-Z_]\w*")
 
 def require_used(names: Collection[str]) -> None:
     """Raise InputError for the first name that is not a word of the C source."""
+    names = [name for name in names if not name.startswith("_")]  # Those are the C library's.
     if not names:
         return
     source, words = patched_source(), set()

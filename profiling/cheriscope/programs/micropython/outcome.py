@@ -4,10 +4,12 @@ import hashlib
 import json
 import math
 import re
+from collections import deque
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from cheriscope.files import marked_lines, tail
 from cheriscope.model.workload import RATE_SUFFIX, Outcome, Workload, WrongAnswer
 
 _REPORT_PREFIX = b"cheriscope-result "  # As benchmarks/driver.py prints it.
@@ -19,10 +21,10 @@ _QUOTED_CHARACTERS = 120
 
 def read_outcome(workload: Workload, stdout: Path) -> Outcome:
     """The outcome of a process that exited with status 0. Raises WrongAnswer."""
-    printed = stdout.read_bytes()
     if not workload.driven:
-        return Outcome(answer=f"sha256:{hashlib.sha256(printed).hexdigest()}")
-    outcome = _read_report(workload.name, printed)
+        with stdout.open("rb") as printed:
+            return Outcome(answer=f"sha256:{hashlib.file_digest(printed, 'sha256').hexdigest()}")
+    outcome = _read_report(workload.name, stdout)
     if workload.expected is not None and outcome.answer != workload.expected:
         raise WrongAnswer(
             f"{workload.name} gave a wrong answer: {_shortened(outcome.answer)}, "
@@ -31,10 +33,10 @@ def read_outcome(workload: Workload, stdout: Path) -> Outcome:
     return outcome
 
 
-def _read_report(name: str, stdout: bytes) -> Outcome:
-    _, found, rest = stdout.rpartition(_REPORT_PREFIX)
+def _read_report(name: str, stdout: Path) -> Outcome:
+    last = deque(marked_lines(stdout, _REPORT_PREFIX), maxlen=1)
     try:
-        report = json.loads(rest.partition(b"\n")[0] if found else b"")
+        report = json.loads(last[0][1].rpartition(_REPORT_PREFIX)[2] if last else b"")
         return Outcome(
             answer=str(report["answer"]),
             seconds=report["microseconds"] / _MICROSECONDS,
@@ -45,7 +47,7 @@ def _read_report(name: str, stdout: bytes) -> Outcome:
     except _BadFigure as bad:
         raise WrongAnswer(f"{name} reported a bad figure: {bad}") from None
     except (ValueError, KeyError, TypeError, OverflowError):
-        last_line = stdout.strip().rpartition(b"\n")[2].decode(errors="replace")
+        last_line = tail(stdout).strip().rpartition(b"\n")[2].decode(errors="replace")
         raise WrongAnswer(
             f"{name} ended without an answer; its last line was {_shortened(last_line)}"
         ) from None

@@ -6,6 +6,7 @@ from pathlib import Path
 from cheriscope.building.compilers import Compiler
 from cheriscope.building.program import Build, Instrument, Job
 from cheriscope.diagnosis.source_lines import archive_sources
+from cheriscope.files import tail
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.workload import Outcome, Workload
 from cheriscope.programs.micropython import instruments, interpreter, macros
@@ -32,14 +33,16 @@ class MicroPython:
             heap = ("-X", f"heapsize={heap_bytes}") if heap_bytes else ()
             return (*heap, script, *workload.arguments)
 
-        in_place = arguments(str(workload.origin)) if workload.origin else None
+        in_place = (
+            None if workload.driven or not workload.origin else arguments(str(workload.origin))
+        )
         return Job(build, workload, arguments(workload.script), in_place, heap_bytes)
 
     def outcome(self, workload: Workload, stdout: Path) -> Outcome:
         return read_outcome(workload, stdout)
 
     def ran_out_of_memory(self, stderr: Path) -> bool:
-        return any(line.startswith(b"MemoryError") for line in stderr.read_bytes().splitlines())
+        return any(line.startswith(b"MemoryError") for line in tail(stderr).splitlines())
 
     def archive_sources(self, archive: Path) -> None:
         archive_sources(patched_source(), archive)

@@ -16,16 +16,23 @@ _CONVENTION = {"bm_params", "bm_setup"}
 
 def from_script(path: Path, arguments: Sequence[str], size: str) -> Workload:
     """The script, with the modules beside it that it imports and the files that it is given."""
-    saved = _read(path)
-    source = saved.removeprefix(codecs.BOM_UTF8)  # MicroPython would take it for part of a name.
+    # Without its byte order mark, since text may be put before it.
+    source, origin = _read(path).removeprefix(codecs.BOM_UTF8), path.absolute()
+    require_utf8(path)
     files = {**_named_files(arguments), **_imported_files(path, source)}
     if _top_level_names(source) >= _CONVENTION:
         files[DRIVEN_SCRIPT] = with_driver(source, size)
-        return Workload(path.stem, DRIVEN_SCRIPT, files, tuple(arguments), size=size)
+        return Workload(path.stem, DRIVEN_SCRIPT, files, tuple(arguments), size, origin)
     script = f"./{path.name}" if path.name.startswith("-") else path.name
     files[script] = source
-    origin = path.absolute() if source == saved else None
     return Workload(path.stem, script, files, tuple(arguments), origin=origin)
+
+
+def require_utf8(script: Path) -> None:
+    """Refuse a script in UTF-16 or UTF-32, which MicroPython would misread."""
+    with script.open("rb") as file:
+        if file.read(4).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)):
+            raise InputError(f"{script}: is saved as UTF-16 or UTF-32; save it as UTF-8")
 
 
 def scripts_in(folder: Path) -> list[Path]:

@@ -1,11 +1,17 @@
 """Obtains MicroPython's source, verifies it against the pin, and applies the patch series."""
 
+import lzma
 import os
 import re
 import shutil
 import subprocess
+import tarfile
+import tempfile
 import tomllib
-from functools import cache
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -20,9 +26,11 @@ from cheriscope.building.cache import (
 )
 from cheriscope.building.logged import run_logged
 from cheriscope.errors import InputError, RunError
+from cheriscope.files import write_tree, writing
 from cheriscope.messages import step
 
 VARIANT = "cheri"
+_GIVEN = "MICROPYTHON_SRC"
 _DOWNLOAD_TIMEOUT_SECONDS = 60
 _MESSAGE = re.compile(rb"\A.*?^(?=diff --git |--- )", re.DOTALL | re.MULTILINE)
 
@@ -38,6 +46,7 @@ def micropython_version() -> str:
 
 def pristine_source() -> Path:
     """The parts of upstream's tree that the project uses, verified and unchanged."""
+    _check_given_source()
     return cached(f"source-{cache_key(_pin()['digests'])}", _obtain)
 
 
@@ -47,6 +56,7 @@ def patch_series() -> list[Path]:
 
 def patched_source() -> Path:
     """Upstream's tree with the series applied, and our variant in place."""
+    _check_given_source()
     series = patch_series()
     variant = resources.PORT / "variant"
     # Rewording a patch's message changes no build.
@@ -63,20 +73,29 @@ def patched_source() -> Path:
     return cached(name, apply)
 
 
+def _check_given_source() -> None:
+    """Verify MICROPYTHON_SRC, even if the cache has the source. Once is enough until it changes."""
+    if given := os.environ.get(_GIVEN):
+        origin = Path(given).expanduser().absolute()
+        parts = [origin / part for part in _pin()["digests"]] if origin.is_dir() else [origin]
+        files = (file for part in parts for file in files_under(part))
+        state = [(file, file.stat().st_ctime_ns) for file in files]
+
+        def verify(_marker: Path) -> None:
+            with tempfile.TemporaryDirectory(prefix="cheriscope-") as scratch:
+                _obtain(Path(scratch))
+
+        cached(f"verified-{cache_key(_pin()['digests'], origin, state)}", verify)
+
+
 def _obtain(tree: Path) -> None:
-    given = os.environ.get("MICROPYTHON_SRC")
-    if not given:
+    if given := os.environ.get(_GIVEN):
+        if not Path(given).expanduser().exists():
+            raise InputError(f"{_GIVEN}: {given}: no such file or folder")
+        _take_source(Path(given).expanduser(), tree, given)
+    else:
         with step(f"Downloading MicroPython {micropython_version()}"):
             _download(tree)
-        return
-    origin = Path(given).expanduser()
-    if origin.is_dir():
-        _copy_tree(origin, tree)
-    elif origin.is_file():
-        _unpack(origin, tree, given)
-    else:
-        raise InputError(f"MICROPYTHON_SRC: {given}: no such file or folder")
-    _verify(tree, given)
 
 
 def _download(tree: Path) -> None:
@@ -86,16 +105,14 @@ def _download(tree: Path) -> None:
     addresses = [mirror + _pin()["debian_archive"] for mirror in _apt_mirrors()]
     failures = []
     for address in [*addresses, _pin()["release_archive"]]:
-        archive = tree / "archive"
         try:
             with (
                 urllib.request.urlopen(address, timeout=_DOWNLOAD_TIMEOUT_SECONDS) as response,
-                archive.open("wb") as file,
+                tempfile.NamedTemporaryFile(dir=tree, buffering=0) as archive,
             ):
-                shutil.copyfileobj(response, file)
-            _unpack(archive, tree, "the archive")
-            archive.unlink()
-            _verify(tree, "the archive")
+                with writing(archive.name):
+                    shutil.copyfileobj(response, archive)
+                _take_source(Path(archive.name), tree, "the archive")
         except (OSError, http.client.HTTPException, InputError) as error:
             failures.append(f"{address}: {error}")
             shutil.rmtree(tree)
@@ -104,7 +121,7 @@ def _download(tree: Path) -> None:
             return
     raise RunError(
         f"cannot download MicroPython ({'; '.join(failures)}); "
-        f"set MICROPYTHON_SRC to a tree or an archive of version {micropython_version()}"
+        f"set {_GIVEN} to a tree or an archive of version {micropython_version()}"
     )
 
 
@@ -136,48 +153,41 @@ def _is_used(relative: PurePosixPath) -> bool:
     return ".." not in folders and any(map(relative.is_relative_to, _pin()["digests"]))
 
 
-def _store(destination: Path, content: bytes, mode: int) -> None:
-    destination.parent.mkdir(parents=True, exist_ok=True)
-    destination.write_bytes(content)
-    destination.chmod(0o755 if mode & 0o100 else 0o644)
-
-
-def _copy_tree(origin: Path, tree: Path) -> None:
-    for part in _pin()["digests"]:
-        for file in files_under(origin / part):
-            relative = file.relative_to(origin)
-            if _is_used(PurePosixPath(relative)):
-                _store(tree / relative, file.read_bytes(), file.stat().st_mode)
-
-
-def _unpack(archive: Path, tree: Path, shown_as: str) -> None:
-    import lzma
-    import tarfile
-    import zipfile
-    import zlib
-
-    def below_top(name: str) -> PurePosixPath:
-        return PurePosixPath(*PurePosixPath(name).parts[1:])
-
+def _take_source(origin: Path, tree: Path, shown_as: str) -> None:
+    """Copy the files that we use from a folder or an archive into `tree`, and verify them."""
     try:
-        if not tarfile.is_tarfile(archive):
-            with zipfile.ZipFile(archive) as zipped:
-                for entry in zipped.infolist():
-                    if not entry.is_dir() and _is_used(relative := below_top(entry.filename)):
-                        _store(tree / relative, zipped.read(entry), entry.external_attr >> 16)
-            return
-        with tarfile.open(archive) as tar:
-            for member in tar:
-                relative = below_top(member.name)
-                if member.isfile() and _is_used(relative) and (file := tar.extractfile(member)):
-                    _store(tree / relative, file.read(), member.mode)
+        for relative, mode, read in _files_in(origin):
+            if _is_used(relative):
+                write_tree(tree, {str(relative): read()})
+                (tree / relative).chmod(0o755 if mode & 0o100 else 0o644)
     except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError) as error:
         raise InputError(f"{shown_as}: not a whole tar or zip archive") from error
-
-
-def _verify(tree: Path, shown_as: str) -> None:
     for part, expected in _pin()["digests"].items():
         files = files_under(tree / part)
         if digest_files(tree, files) != expected:
             cause = "differs from the release" if files else "is missing"
             raise InputError(f"{shown_as}: not MicroPython {micropython_version()}: {part} {cause}")
+
+
+def _files_in(origin: Path) -> Iterator[tuple[PurePosixPath, int, Callable[[], bytes]]]:
+    """Each file's path below the top folder, its mode, and a function that reads it."""
+
+    def below_top(name: str) -> PurePosixPath:
+        return PurePosixPath(*PurePosixPath(name).parts[1:])
+
+    if origin.is_dir():
+        for file in (file for part in _pin()["digests"] for file in files_under(origin / part)):
+            yield PurePosixPath(file.relative_to(origin)), file.stat().st_mode, file.read_bytes
+    elif tarfile.is_tarfile(origin):
+        with tarfile.open(origin) as tar:
+            for member in tar:
+                if member.isfile() and (stream := tar.extractfile(member)):
+                    yield below_top(member.name), member.mode, stream.read
+    else:
+        with zipfile.ZipFile(origin) as zipped:
+            for entry in (entry for entry in zipped.infolist() if not entry.is_dir()):
+                yield (
+                    below_top(entry.filename),
+                    entry.external_attr >> 16,
+                    partial(zipped.read, entry),
+                )

@@ -14,8 +14,10 @@ from cheriscope.building.patched_code import patched_if_asked
 from cheriscope.building.program import Build, Job, Program
 from cheriscope.errors import InputError, RunError, unknown_name
 from cheriscope.files import write_tree
+from cheriscope.model import revoker
 from cheriscope.model.bundle import BundledBuild
 from cheriscope.model.configuration import Configuration
+from cheriscope.model.experiment import Settings
 from cheriscope.model.measurement import Measurement, Sampling
 from cheriscope.model.modes import Mode
 from cheriscope.model.platform import MORELLO, Platform, morello_board
@@ -72,6 +74,9 @@ class Bundle(Target):
 
     def check_mode(self, mode: Mode) -> None:
         check_board_mode(mode)
+
+    def check_settings(self, settings: Settings) -> None:
+        revoker.check_settings(settings.environment)
 
     def prepare(self, sampling: Sampling | None = None) -> None:
         if sampling and with_defaults(sampling).sampler not in self.samplers:

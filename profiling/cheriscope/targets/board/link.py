@@ -16,6 +16,7 @@ from typing import IO
 from urllib.parse import unquote
 
 from cheriscope.errors import InputError, RunError
+from cheriscope.files import writing
 from cheriscope.targets import LOCAL
 from cheriscope.targets.board.script import RESULTS, RUN_SCRIPT, Files, Script, content_of
 
@@ -205,7 +206,7 @@ def _unpacked(reply: IO[bytes], destination: Path) -> bool:
                 if wanted and (content := archive.extractfile(entry)):
                     path = destination.joinpath(*inner)
                     path.parent.mkdir(parents=True, exist_ok=True)
-                    with path.open("wb") as file:
+                    with writing(path), path.open("wb") as file:
                         shutil.copyfileobj(content, file)
     except (tarfile.TarError, EOFError, zlib.error):
         return False

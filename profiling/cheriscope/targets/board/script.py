@@ -9,7 +9,6 @@ from pathlib import Path
 from cheriscope.building import morello
 from cheriscope.building.program import Build, Job
 from cheriscope.errors import InputError
-from cheriscope.model import revoker
 from cheriscope.model.measurement import Sampling
 from cheriscope.model.modes import Mode
 from cheriscope.model.workload import Workload
@@ -68,7 +67,6 @@ class Script:
 
     def select(self, job: Job, out: str, *, built_there: bool = False) -> "Script":
         """Make `job` the subject of the steps that follow, with their results in `out`."""
-        revoker.check_settings(job.environment)
         workload = workload_folder(job.workload)
         self.parts[workload] = dict(job.workload.files)
         if not built_there:

@@ -14,7 +14,9 @@ from cheriscope.building.patched_code import patched_if_asked
 from cheriscope.building.program import Build, Job, Program
 from cheriscope.errors import InputError, RunError, unknown_name
 from cheriscope.messages import note, step, warn
+from cheriscope.model import revoker
 from cheriscope.model.configuration import Configuration
+from cheriscope.model.experiment import Settings
 from cheriscope.model.measurement import Measurement, Sampling
 from cheriscope.model.modes import Mode
 from cheriscope.model.platform import MORELLO, Platform, morello_board
@@ -100,6 +102,12 @@ class Board(Target):
         self._survey.require_ready(self.name, counters=False)
         self._survey.require_mode(self.name, mode)
 
+    def check_settings(self, settings: Settings) -> None:
+        revoker.check_settings(settings.environment)
+        core, cores = settings.core, self._survey.cores
+        if core is not None and cores is not None and core >= cores:
+            raise InputError(f"cannot pin to core {core}; {self.name} has 0 to {cores - 1}")
+
     def prepare(self, sampling: Sampling | None = None) -> None:
         if sampling and sampling.sampler not in self.samplers:
             raise unknown_name("sampler for a board:", sampling.sampler, self.samplers)
@@ -171,9 +179,6 @@ class Board(Target):
 
     def confirm(self, job: Job) -> Path:
         """Check once that the job's mode takes effect. Gives the folder with the evidence."""
-        cores = self._survey.cores
-        if job.core is not None and cores is not None and job.core >= cores:
-            raise InputError(f"cannot pin to core {job.core}; {self.name} has 0 to {cores - 1}")
         key = cache_key(job.build.key, job.build.mode.name, sorted(job.environment.items()))
         if key not in self._inspections:
             seen = self.fetch(Script().select(job, _OUT).call("inspect")) / _OUT
