@@ -265,7 +265,7 @@ class FlakyCounters(Host):
         super().__init__()
         self.lasts, self.spans = lasts, []
 
-    def count(self, job, folder, events=()):
+    def count(self, job, folder):
         if len(self.spans) == self.lasts:
             raise RunError("the connection was lost")
         started = time.monotonic()

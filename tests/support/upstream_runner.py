@@ -16,12 +16,13 @@ from cheriscope.building.logged import job_count
 from cheriscope.errors import RunError
 from cheriscope.programs.micropython.source import pristine_source
 from cheriscope.programs.micropython.upstream_tests import (
+    matching,
     opens_socket,
     prepared_suite,
     script_names,
-    two_process_names,
 )
 
+_TWO_PROCESSES = ("multi_net/asyncio_tcp_*.py", "multi_net/tcp_*.py", "multi_net/udp_*.py")
 # A busy machine can fail a test that watches the clock, so such a test gets more tries.
 _WATCHES_CLOCK = re.compile(rb"sleep|ticks_|time\(|timeout")
 _EXTRA_TRIES = 3
@@ -53,7 +54,7 @@ def run_suite(
     environment: Mapping[str, str] | None = None,
 ) -> dict[str, str]:
     """Each test's verdict: "pass", "skip" or "FAIL". A failed test's output is kept."""
-    wanted = [*script_names(), *two_process_names()] if names is None else names
+    wanted = [*script_names(), *matching(_TWO_PROCESSES)] if names is None else names
     verdicts = _run_once(interpreter, failures_folder, wanted, environment or {})
     for _ in range(_EXTRA_TRIES):
         failed = [name for name, verdict in verdicts.items() if verdict == "FAIL"]
@@ -68,7 +69,7 @@ def _run_once(
 ) -> dict[str, str]:
     from filelock import FileLock
 
-    paired = two_process_names()
+    paired = matching(_TWO_PROCESSES)
     suite = prepared_suite()
     # The socket tests listen on fixed ports.
     with FileLock(cache_root() / "tests.lock"), tempfile.TemporaryDirectory() as scratch:

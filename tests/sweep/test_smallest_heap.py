@@ -41,7 +41,7 @@ def test_among_scattered_failures_the_answers_are_the_first_success_and_the_last
 
 def test_a_workload_that_never_runs_has_no_size():
     assert smallest(lambda size: False) is None
-    assert smallest_and_dependable(lambda size: False) is None
+    assert smallest_and_dependable(lambda size: False).smallest is None
 
 
 def test_one_that_keeps_failing_has_no_dependable_size():

@@ -31,11 +31,14 @@ DEPENDABLE_METHOD = (
 
 
 @dataclass(frozen=True)
-class Heaps:
-    smallest: int
-    dependable: int | None
+class HeapSearch:
+    smallest: int | None = None
+    dependable: int | None = None
     """The start of a run of sizes that all work. None if there is none up to 4 times `smallest`."""
-    tried: int
+    tried: int = 0
+    reason: str = ""
+    """Why there is no smallest size."""
+    output_varies: bool = False
 
 
 def smallest(runs_in: Callable[[int], bool]) -> int | None:
@@ -44,10 +47,10 @@ def smallest(runs_in: Callable[[int], bool]) -> int | None:
     return None if rung is None else LADDER[rung]
 
 
-def smallest_and_dependable(runs_in: Callable[[int], bool]) -> Heaps | None:
+def smallest_and_dependable(runs_in: Callable[[int], bool]) -> HeapSearch:
     runs_on = cache(lambda rung: runs_in(LADDER[rung]))
     if (lowest := _lowest_rung(runs_on)) is None:
-        return None
+        return HeapSearch(reason="it did not run again, even in 1 GiB")
     # A workload that often fails whatever its heap must not be run at every size.
     last = min(lowest + 2 * _RUNGS_AN_OCTAVE, _TOP)
     start = rung = lowest
@@ -55,7 +58,7 @@ def smallest_and_dependable(runs_in: Callable[[int], bool]) -> Heaps | None:
         if not runs_on(rung):
             start = rung + 1
     dependable = LADDER[start] if start <= last else None
-    return Heaps(LADDER[lowest], dependable, runs_on.cache_info().currsize)
+    return HeapSearch(LADDER[lowest], dependable, runs_on.cache_info().currsize)
 
 
 def _lowest_rung(runs_on: Callable[[int], bool]) -> int | None:

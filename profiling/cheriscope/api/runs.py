@@ -9,7 +9,7 @@ from cheriscope.analysis.bench_samples import failures, samples_of, timings_of
 from cheriscope.analysis.comparison import ALL, Comparison, compare
 from cheriscope.analysis.statistics import Estimate, Floats
 from cheriscope.api.common import PathLike, folder_for, removing_with, require_lists, workloads_of
-from cheriscope.errors import CheriscopeError, InputError, RunError, unknown_name
+from cheriscope.errors import CheriscopeError, InputError, RunError, known, unknown_name
 from cheriscope.measuring.bench import BenchRequest, bench, with_stock
 from cheriscope.measuring.resuming import RunOptions
 from cheriscope.model.configuration import STOCK, Configuration
@@ -142,15 +142,11 @@ class Run:
         return self._samples[matching[0]]
 
     def _benchmark(self, name: str) -> str:
-        if name not in self.benchmarks:
-            raise unknown_name("benchmark", name, self.benchmarks)
-        return name
+        return known("benchmark", name, self.benchmarks)
 
     def _metric(self, name: str) -> str:
-        known = [metric.name for side in self._samples.values() for metric in side.metrics]
-        if name not in known:
-            raise unknown_name("metric", name, dict.fromkeys(known))
-        return name
+        metrics = (metric.name for side in self._samples.values() for metric in side.metrics)
+        return known("metric", name, dict.fromkeys(metrics))
 
     def _comparison(self, configuration: str, baseline: str | None) -> Comparison:
         candidate, plan = self._side(configuration), self._run.plan

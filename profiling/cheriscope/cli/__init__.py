@@ -5,12 +5,12 @@ import importlib
 import signal
 import sys
 from pathlib import Path
-from types import FrameType, ModuleType
+from types import FrameType
 from typing import NoReturn
 
 from cheriscope._version import __version__
 from cheriscope.cli.streams import prepare_streams
-from cheriscope.errors import CheriscopeError, InputError, unknown_name
+from cheriscope.errors import CheriscopeError, InputError, known
 from cheriscope.messages import note
 
 _SIGNAL_STATUS_BASE = 128
@@ -21,18 +21,14 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message} (see `{self.prog} --help`)")
 
 
-def _command_names() -> list[str]:
-    return sorted(path.stem for path in (Path(__file__).parent / "commands").glob("[a-z]*.py"))
-
-
-def _load(name: str) -> ModuleType:
-    if name not in _command_names():
-        raise unknown_name("command", name, _command_names())
-    return importlib.import_module(f"{__name__}.commands.{name}")
+def _commands() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(__file__).parent.glob("commands/[a-z]*.py"))}
 
 
 def _overview() -> str:
-    rows = [f"  {name:<11}{str(_load(name).__doc__).splitlines()[0]}" for name in _command_names()]
+    # The first line of each docstring, read as text: importing every command would be slow.
+    texts = {name: path.read_text().strip('"') for name, path in _commands().items()}
+    rows = [f"  {name:<11}{text.splitlines()[0]}".rstrip('"') for name, text in texts.items()]
     usage = "usage: cheriscope COMMAND [ARGUMENTS]"
     return "\n".join([usage, "", *rows, "", "`cheriscope COMMAND --help` describes each."])
 
@@ -45,7 +41,7 @@ def _dispatch(words: list[str]) -> int:
         print(f"cheriscope {__version__}")
         return 0
     name, *own = words
-    command = _load(name)
+    command = importlib.import_module(f"{__name__}.commands.{known('command', name, _commands())}")
     if getattr(command, "TAKES_RAW_ARGUMENTS", False):
         return int(command.run(argparse.Namespace(passed_on=own)))
     passed_on: list[str] = []

@@ -3,19 +3,19 @@
 import argparse
 import hashlib
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from cheriscope.building.logged import job_count
 from cheriscope.cli import values
 from cheriscope.cli.idle_flags import warn_idle
 from cheriscope.errors import InputError
+from cheriscope.measuring.resuming import RunOptions
 from cheriscope.model.configuration import PATCH_CODEGEN, Configuration
 from cheriscope.model.experiment import Settings
 from cheriscope.model.modes import find_mode, find_stage
 from cheriscope.model.workload import DEFAULT_SIZE, SIZES, Workload
+from cheriscope.programs.micropython.catalogue import resolve_all
 from cheriscope.targets import HOST
-
-if TYPE_CHECKING:
-    from cheriscope.measuring.resuming import RunOptions
 
 OUTPUT = Path("flamegraphs")
 REPEATED: dict[str, Any] = {"type": values.assignment, "action": "append", "default": []}
@@ -88,17 +88,12 @@ def run_settings(args: argparse.Namespace, **others: Any) -> Settings:
     return Settings(*numbers, core=args.core, **others)
 
 
-def run_options(args: argparse.Namespace) -> "RunOptions":
-    from cheriscope.building.logged import job_count
-    from cheriscope.measuring.resuming import RunOptions
-
+def run_options(args: argparse.Namespace) -> RunOptions:
     return RunOptions(args.jobs or job_count(), args.fresh, args.retry)
 
 
 def workloads(args: argparse.Namespace) -> list[Workload]:
     """The workloads that the arguments name."""
-    from cheriscope.programs.micropython.catalogue import resolve_all
-
     found = resolve_all(args.benchmarks, args.passed_on, args.size)
     warn_unsuited(args, found)
     return found

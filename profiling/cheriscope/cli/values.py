@@ -7,19 +7,8 @@ from collections.abc import Callable
 
 _BYTE_SIZE = re.compile(r"(\d{1,15})\s*(?:([KMG])i?)?B?", re.ASCII | re.IGNORECASE)
 _SHIFTS = {"": 0, "K": 10, "M": 20, "G": 30}
+_LARGEST = 10**18
 _SMALLEST_HEAP = 1 << 10
-
-
-def positive_integer(text: str) -> int:
-    if not re.fullmatch(r"0*[1-9]\d{0,17}", text, re.ASCII):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
-    return int(text)
-
-
-def whole_number(text: str) -> int:
-    if not re.fullmatch(r"[0-9]{1,18}", text):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number")
-    return int(text)
 
 
 def percentage(text: str) -> float:
@@ -32,13 +21,17 @@ def percentage(text: str) -> float:
     return value
 
 
-def number_from(least: int, most: int) -> Callable[[str], int]:
+def number_from(least: int, most: int | None = None) -> Callable[[str], int]:
     def parse(text: str) -> int:
-        if not (text.isdecimal() and len(text) < 20 and least <= int(text) <= most):
-            raise argparse.ArgumentTypeError(f"{text!r} is not a number from {least} to {most:,}")
-        return int(text)
+        if re.fullmatch(r"[0-9]{1,19}", text) and least <= int(text) <= (most or _LARGEST):
+            return int(text)
+        kind = f"number from {least} to {most:,}" if most else "whole number" + " above 0" * least
+        raise argparse.ArgumentTypeError(f"{text!r} is not a {kind}")
 
     return parse
+
+
+whole_number, positive_integer = number_from(0), number_from(1)
 
 
 def seconds(text: str) -> float:

@@ -10,12 +10,12 @@ from typing import Any
 
 from cheriscope.analysis.diff import ProfileDiff
 from cheriscope.analysis.sampling_noise import NoiseTest
+from cheriscope.diagnosis import BLOCK_SIZE
 from cheriscope.diagnosis.annotation import Loop
 from cheriscope.model.counters import OTHER_FUNCTIONS, Counters
 from cheriscope.model.profile import SEPARATOR, Count
 
 ALLOCATOR = "gc_alloc"
-BLOCK_SIZE = "MICROPY_BYTES_PER_GC_BLOCK"
 FRAME_LIMIT = "VM_MAX_STATE_ON_STACK"
 HEAP_SIZE = "MICROPY_HEAP_SIZE"
 # Only an allocator with an index has this setting, and its search does not depend on block size.

@@ -1,15 +1,16 @@
 """`heap`: finds the smallest heap in which each workload runs, in each configuration."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 from cheriscope.analysis import heap_search
+from cheriscope.analysis.heap_search import HeapSearch
 from cheriscope.building.program import Job
 from cheriscope.measuring import jobs
 from cheriscope.measuring.runner import Runner
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.experiment import OK, Record, Settings, Task
-from cheriscope.model.smallest_heap import HeapSearch
 from cheriscope.model.sweep import OUT_OF_MEMORY, PROBE
 from cheriscope.model.workload import Workload
 from cheriscope.targets.interface import Target
@@ -55,7 +56,4 @@ def _search(runner: Runner, settings: Settings, job: Job) -> HeapSearch:
         record = run(heap_bytes)
         return record.status == OK and (varies or not checked or record.outcome == usual.outcome)
 
-    heaps = heap_search.smallest_and_dependable(runs_in)
-    if heaps is None:
-        return HeapSearch(reason="it did not run again, even in 1 GiB", output_varies=varies)
-    return HeapSearch(heaps.smallest, heaps.dependable, heaps.tried, output_varies=varies)
+    return replace(heap_search.smallest_and_dependable(runs_in), output_varies=varies)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cheriscope.errors import unknown_name
+from cheriscope.errors import known
 
 
 @dataclass(frozen=True)
@@ -97,12 +97,8 @@ DEFAULT_STAGE = STAGES["tuned"]
 
 
 def find_mode(name: str) -> Mode:
-    if name not in MODES:
-        raise unknown_name("mode", name, MODES)
-    return MODES[name]
+    return MODES[known("mode", name, MODES)]
 
 
 def find_stage(name: str) -> Stage:
-    if name not in STAGES:
-        raise unknown_name("stage", name, STAGES)
-    return STAGES[name]
+    return STAGES[known("stage", name, STAGES)]

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import ClassVar
 
-from cheriscope.errors import InputError, unknown_name
+from cheriscope.errors import InputError, known
 from cheriscope.model.experiment import COUNTS, OK, PlannedWorkload, Record, Settings, Task
 from cheriscope.model.grid import Axis, Setting, combinations
 from cheriscope.model.manifest import Manifest
@@ -40,10 +40,8 @@ class Rule:
     """The factor in one workload's cost that makes a cliff."""
 
     def __post_init__(self) -> None:
-        if self.cost not in COSTS:
-            raise unknown_name("cost", self.cost, COSTS)
-        if self.memory not in MEMORIES:
-            raise unknown_name("measure of memory", self.memory, MEMORIES)
+        known("cost", self.cost, COSTS)
+        known("measure of memory", self.memory, MEMORIES)
         if not 0 <= self.tolerance <= 1000:
             raise InputError(f"a tolerance of {self.tolerance} is not a percentage from 0 to 1000")
         if not 1 < self.cliff <= 1000:

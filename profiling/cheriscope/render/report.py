@@ -11,7 +11,7 @@ from cheriscope.render.sections import Picture, Section
 from cheriscope.render.tables import Table
 
 PAGE = "index.html"
-TERMINAL, MARKDOWN, CSV, JSON = "terminal", "markdown", "csv", "json"
+MARKDOWN, CSV, JSON = "markdown", "csv", "json"
 _SUFFIXES = {MARKDOWN: "md", CSV: "csv", JSON: "json"}
 
 
@@ -34,6 +34,7 @@ class Report:
     """Other files to store beside the page, by name."""
 
     def text(self, form: str) -> str:
+        """The report as MARKDOWN, CSV or JSON, or else for the terminal."""
         if form == JSON:
             document = {"label": self.label, **self.data, "warnings": self.warnings}
             return json.dumps(document, indent=2, allow_nan=False) + "\n"

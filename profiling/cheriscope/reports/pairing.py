@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cheriscope.analysis.bench_samples import samples_of
 from cheriscope.analysis.comparison import listed
-from cheriscope.errors import InputError, unknown_name
+from cheriscope.errors import InputError, known
 from cheriscope.model.experiment import BenchRun
 from cheriscope.model.profile_run import ProfilePlan
 from cheriscope.model.samples import Samples
@@ -21,8 +21,7 @@ def paired_samples(
     sides = [samples_of(run) for run in (before, after)]
     pairs = [configurations] if configurations else _matching(folders, before, after)
     for folder, side, name in zip(folders, sides, pairs[0], strict=True):
-        if name not in side:
-            raise unknown_name(f"configuration in {folder}:", name, side)
+        known(f"configuration in {folder}:", name, side)
     shared = [name for name in before.plan.workloads if name in after.plan.workloads]
     if not shared:
         raise InputError(f"{folders[0]} and {folders[1]} have no benchmark in common")

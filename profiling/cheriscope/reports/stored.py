@@ -3,7 +3,7 @@
 import importlib
 from pathlib import Path
 
-from cheriscope.errors import unknown_name
+from cheriscope.errors import known
 from cheriscope.messages import step
 from cheriscope.render.report import Report
 from cheriscope.runs.folder import kind_of, locked, store_derived
@@ -19,8 +19,7 @@ _MODULES = {
 
 def write_report(folder: Path, *, with_pictures: bool = True) -> Report:
     kind = kind_of(folder)
-    if kind not in _MODULES:
-        raise unknown_name(f"kind of run in {folder}:", kind, _MODULES)
+    known(f"kind of run in {folder}:", kind, _MODULES)
     with locked(folder), step("Drawing the report"):
         report: Report = importlib.import_module(f".{_MODULES[kind]}", __package__).report_of(
             folder

@@ -6,7 +6,7 @@ import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
-from cheriscope.errors import unknown_name
+from cheriscope.errors import known
 from cheriscope.files import writing
 from cheriscope.model.measurement import Recording
 
@@ -39,9 +39,7 @@ SAMPLERS = {
 
 
 def find_sampler(name: str) -> Sampler:
-    if name not in SAMPLERS:
-        raise unknown_name("sampler", name, SAMPLERS)
-    return SAMPLERS[name]
+    return SAMPLERS[known("sampler", name, SAMPLERS)]
 
 
 def read_recording(sampler: str, folder: Path, *, addresses: bool = False) -> Recording:

@@ -5,7 +5,6 @@ import platform
 import re
 import shutil
 import subprocess
-from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +14,6 @@ from cheriscope.building.compilers import host_compiler
 from cheriscope.building.program import Build, Job, Program
 from cheriscope.errors import InputError, RunError, unknown_name
 from cheriscope.model.configuration import Configuration
-from cheriscope.model.events import MODEL_PREFIX
 from cheriscope.model.experiment import Settings
 from cheriscope.model.measurement import Measurement, Sampling
 from cheriscope.model.modes import Mode
@@ -23,7 +21,7 @@ from cheriscope.model.platform import HOST_PLATFORM, Platform
 from cheriscope.model.workload import Outcome
 from cheriscope.system import packages
 from cheriscope.targets import HOST, callgrind, perf
-from cheriscope.targets.interface import ALL_EVENTS, Check, Result, Target, checked_outcome
+from cheriscope.targets.interface import Check, Result, Target, checked_outcome
 from cheriscope.targets.launch import ENVIRONMENT, launching, pinned
 from cheriscope.targets.processes import Processes
 
@@ -141,14 +139,13 @@ class Host(Target):
         )
         return Result(measurement, outcome)
 
-    def count(self, job: Job, folder: Path, events: Sequence[str] = ALL_EVENTS) -> Result:
+    def count(self, job: Job, folder: Path) -> Result:
         with launching(self._processes, job, folder) as launch:
             counted = callgrind.count(launch)
-        counts = {n: c for n, c in counted.counts.items() if n.removeprefix(MODEL_PREFIX) in events}
         # The program's own clock ran under simulation, so its times mean nothing.
         reported = checked_outcome(job, folder)
         outcome = Outcome(reported.answer, heap_bytes=reported.heap_bytes)
-        return Result(replace(counted, counts=counts), outcome)
+        return Result(counted, outcome)
 
     def record(self, job: Job, folder: Path, sampling: Sampling) -> Outcome:
         with launching(self._processes, job, folder) as launch:

@@ -1,18 +1,15 @@
 """What every target offers. `measuring` knows no more of a target than this."""
 
 import os
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from cheriscope.building.program import Build, Job, Program
 from cheriscope.diagnosis.pauses import without_report
 from cheriscope.errors import RunError
 from cheriscope.files import tail, write_atomically
 from cheriscope.model.configuration import Configuration
-from cheriscope.model.events import EVENTS
 from cheriscope.model.experiment import Settings
 from cheriscope.model.measurement import Measurement, Sampling
 from cheriscope.model.modes import Mode
@@ -20,8 +17,6 @@ from cheriscope.model.platform import Platform
 from cheriscope.model.workload import Outcome, WrongAnswer
 from cheriscope.runs.layout import FAILURE_LOG, STDERR, STDOUT
 from cheriscope.runs.printed import excerpt
-
-ALL_EVENTS = tuple(EVENTS)
 
 _QUOTED_BYTES = 160
 
@@ -89,7 +84,7 @@ def checked_outcome(job: Job, folder: Path) -> Outcome:
         raise failure(job, folder, str(wrong)) from wrong
 
 
-class Target(ABC):
+class Target(Protocol):
     """A machine that builds programs and runs jobs.
 
     `run`, `count` and `record` each create `folder` and leave their raw files there, with the
@@ -105,54 +100,42 @@ class Target(ABC):
     """As in its platform, but known without asking the machine."""
 
     @property
-    @abstractmethod
     def platform(self) -> Platform:
         """What its figures may claim."""
 
-    @abstractmethod
     def check_mode(self, mode: Mode) -> None:
         """Raise InputError unless the mode can be measured here."""
 
-    @abstractmethod
     def check_settings(self, settings: Settings) -> None:
         """Raise InputError for a core or an environment that jobs could not be run with."""
 
-    @abstractmethod
     def prepare(self, sampling: Sampling | None = None) -> None:
         """Make sure of what building, measuring and `sampling` need, before any long step."""
 
-    @abstractmethod
     def checks(self) -> list[Check]:
         """What is there and what is missing. Changes nothing."""
 
-    @abstractmethod
     def machine(self) -> dict[str, Any]:
         """The machine's state, for the manifest."""
 
-    @abstractmethod
     def versions(self) -> dict[str, Any]:
         """The measuring tools' versions, for the manifest."""
 
-    @abstractmethod
     def build(self, program: Program, configuration: Configuration) -> Build:
         """Build the program with this target's compiler."""
 
-    @abstractmethod
     def run(self, job: Job, folder: Path) -> Result:
         """Run at native speed on one core, for times and peak memory."""
 
-    @abstractmethod
-    def count(self, job: Job, folder: Path, events: Sequence[str] = ALL_EVENTS) -> Result:
-        """Count those of `events` that the target has, without stacks."""
+    def count(self, job: Job, folder: Path) -> Result:
+        """Count the platform's events, without stacks."""
 
-    @abstractmethod
     def record(self, job: Job, folder: Path, sampling: Sampling) -> Outcome:
         """Record cost by stack, for `samplers.read_recording` to read on any machine.
 
         May raise TooManyStacks.
         """
 
-    @abstractmethod
     def close(self) -> None:
         """End whatever is still running, in any thread."""
 

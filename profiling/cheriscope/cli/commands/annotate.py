@@ -5,19 +5,15 @@ be an opcode handler, such as LOAD_ATTR. The input is a profile's run folder, or
 has addresses together with --executable.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cheriscope.cli import idle_flags, outputs, reading
 from cheriscope.errors import InputError
 from cheriscope.messages import note, warn
-
-if TYPE_CHECKING:
-    from cheriscope.reports.annotate import Subject
+from cheriscope.render import charts, tables
+from cheriscope.reports.annotate import Subject, annotate, in_recording, in_run, latest_run
 
 _RUNS = Path("flamegraphs")
 _CHART_SUFFIXES = (".svg", ".pdf")
@@ -41,9 +37,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cheriscope.render import charts, tables
-    from cheriscope.reports.annotate import annotate
-
     if args.source and not args.source.is_dir():
         raise InputError(f"--source {args.source}: no such folder")
     if args.output and args.output.suffix.lower() not in _CHART_SUFFIXES:
@@ -64,15 +57,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _subject(args: argparse.Namespace) -> Subject:
-    from cheriscope.reports import annotate
-
     if args.input is None:
-        args.input = str(annotate.latest_run(_RUNS))
+        args.input = str(latest_run(_RUNS))
         note(f"Reading {args.input}")
     if Path(args.input).is_dir():
         for name in sorted(args.given & idle_flags.flags_of(reading.add_reading_arguments)):
             raise InputError(f"--{name.replace('_', '-')} is for a recording, not a run folder")
-        subject = annotate.in_run(Path(args.input), args.mode, args.source)
+        subject = in_run(Path(args.input), args.mode, args.source)
         for warning in subject.profile.warnings:
             warn(warning)
         return subject
@@ -83,4 +74,4 @@ def _subject(args: argparse.Namespace) -> Subject:
     if args.executable is None:
         raise InputError(f"{args.input}: name the ELF file that it recorded, with --executable")
     profile = reading.read_profile(args.input, args, addresses=True)
-    return annotate.in_recording(args.input, profile, args.executable, args.source)
+    return in_recording(args.input, profile, args.executable, args.source)

@@ -10,11 +10,13 @@ from pathlib import Path
 
 from cheriscope.cli import measuring_flags as flags
 from cheriscope.cli import showing
-from cheriscope.errors import unknown_name
+from cheriscope.errors import known
+from cheriscope.measuring.bench import BenchRequest, bench, with_stock
 from cheriscope.model.configuration import PATCH_CODEGEN, Configuration
 from cheriscope.model.experiment import KINDS, TIMING, Settings
 from cheriscope.model.modes import DEFAULT_STAGE, STAGES
 from cheriscope.model.workload import DEFAULT_SIZE
+from cheriscope.reports.stored import write_report
 from cheriscope.targets import HOST, open_target
 
 PASSES_ARGUMENTS_ON = True
@@ -50,9 +52,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cheriscope.measuring.bench import BenchRequest, bench, with_stock
-    from cheriscope.reports.stored import write_report
-
     pairs = _pairs(args)
     settings = flags.run_settings(
         args,
@@ -71,10 +70,7 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _kinds(listed: str) -> list[str]:
-    names = flags.names("--measure", listed)
-    for name in names:
-        if name not in KINDS:
-            raise unknown_name("kind of measurement", name, KINDS)
+    names = [known("kind of measurement", name, KINDS) for name in flags.names("--measure", listed)]
     # Native runs come first in any case: they say what is too long to simulate.
     return [kind for kind in KINDS if kind in (TIMING, *names)]
 

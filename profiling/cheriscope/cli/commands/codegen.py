@@ -5,25 +5,21 @@ through a capability, unpaired loads and stores, and tagging with ORR and SCVALU
 copy is written in which each site whose side conditions are proven is rewritten.
 """
 
-from __future__ import annotations
-
 import argparse
 import difflib
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from cheriscope.cli import idle_flags, outputs, reading, values
+from cheriscope.codegen import findings, loading, patching, report, side_by_side
+from cheriscope.codegen.code import Binary
+from cheriscope.codegen.findings import Analysis
+from cheriscope.codegen.side_by_side import Parts
 from cheriscope.errors import InputError, unknown_name
 from cheriscope.messages import note
+from cheriscope.model.profile import Profile
 from cheriscope.render import tables
-
-if TYPE_CHECKING:
-    from cheriscope.codegen.code import Binary
-    from cheriscope.codegen.findings import Analysis
-    from cheriscope.codegen.side_by_side import Parts
-    from cheriscope.model.profile import Profile
 
 _TABLE_ROWS = 10
 
@@ -54,8 +50,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cheriscope.codegen import findings, loading, patching, side_by_side
-
     _check_arguments(args)
     program = loading.load_purecap(args.binary)
     if args.patch:
@@ -116,8 +110,6 @@ def _read_profile(args: argparse.Namespace, program: Binary) -> Profile | None:
 def _report(
     args: argparse.Namespace, analysis: Analysis, parts: Parts, baseline: Parts | None
 ) -> None:
-    from cheriscope.codegen import report
-
     wanted = set(args.function)
     found = [f for f in analysis.findings if not wanted or wanted & {f.function, f.handler}]
     top = (None if args.json else _TABLE_ROWS) if args.top is None else args.top or None

@@ -6,13 +6,17 @@ part that each column plays is worked out unless the flags say.
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from cheriscope.analysis.comparison import compare
 from cheriscope.cli import outputs, showing, values
 from cheriscope.errors import InputError
-
-if TYPE_CHECKING:
-    from cheriscope.model.samples import Samples
+from cheriscope.files import writing
+from cheriscope.formats.source import STANDARD_INPUT
+from cheriscope.formats.timings import Choices, read_timings
+from cheriscope.model.samples import Samples
+from cheriscope.reports.comparison import comparison_report
+from cheriscope.reports.pairing import paired_samples
+from cheriscope.runs.layout import MANIFEST
 
 _COLUMN_FLAGS = ("by", "values", "process", "decimal")
 
@@ -40,11 +44,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cheriscope.analysis.comparison import compare
-    from cheriscope.files import writing
-    from cheriscope.reports.comparison import comparison_report
-    from cheriscope.runs.layout import MANIFEST
-
     if args.out and (args.out / MANIFEST).exists():
         raise InputError(f"{args.out}: is a run folder, with a report of its own; choose another")
     arithmetic = args.mean == "arithmetic"
@@ -62,11 +61,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _read(args: argparse.Namespace) -> list[tuple["Samples", "Samples"]]:
-    from cheriscope.formats.source import STANDARD_INPUT
-    from cheriscope.formats.timings import Choices, read_timings
-    from cheriscope.reports.pairing import paired_samples
-
+def _read(args: argparse.Namespace) -> list[tuple[Samples, Samples]]:
     names = (args.baseline, args.candidate)
     if any(name != STANDARD_INPUT and Path(name).is_dir() for name in names):
         if given := [flag for flag in _COLUMN_FLAGS if getattr(args, flag) is not None]:

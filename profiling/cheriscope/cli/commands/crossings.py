@@ -16,7 +16,11 @@ from pathlib import Path
 
 from cheriscope.cli import idle_flags, showing, values
 from cheriscope.errors import InputError, RunError
+from cheriscope.formats.linker_statistics import read_linker_statistics
+from cheriscope.measuring.program_crossings import run_program
 from cheriscope.model.platform import HOST_MODEL
+from cheriscope.reports.crossings import crossings_report, exact_section, statistics_section
+from cheriscope.targets.processes import describe_status
 
 PASSES_ARGUMENTS_ON = True
 
@@ -45,9 +49,6 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _read(path: Path, form: str) -> None:
-    from cheriscope.formats.linker_statistics import read_linker_statistics
-    from cheriscope.reports.crossings import crossings_report, statistics_section
-
     statistics = read_linker_statistics(path)
     if not statistics.switches:
         raise InputError(f"{path}: counts no switches; set LD_COMPARTMENT_SWITCH_COUNT=1 too")
@@ -55,10 +56,6 @@ def _read(path: Path, form: str) -> None:
 
 
 def _count(command: list[str], rows: int, form: str) -> None:
-    from cheriscope.measuring.program_crossings import run_program
-    from cheriscope.reports.crossings import crossings_report, exact_section
-    from cheriscope.targets.processes import describe_status
-
     ran = run_program(command)
     children = ran.uncounted_children
     warnings = [f"the crossings of child processes ({children}) are not counted"] * bool(children)

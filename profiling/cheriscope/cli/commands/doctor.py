@@ -7,20 +7,20 @@ also runs MicroPython's tests on a board, and exits with status 1 if one fails.
 import argparse
 import json
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cheriscope.cli import idle_flags
 from cheriscope.cli import measuring_flags as flags
 from cheriscope.errors import InputError
+from cheriscope.measuring import board_tests, jobs
+from cheriscope.measuring.board_tests import Verdicts
 from cheriscope.model.configuration import PATCH_CODEGEN
 from cheriscope.model.experiment import Settings
 from cheriscope.model.modes import DEFAULT_STAGE
 from cheriscope.render.tables import Column, Table, Value, to_terminal
 from cheriscope.targets import HOST, open_target
-
-if TYPE_CHECKING:
-    from cheriscope.measuring.board_tests import Verdicts
-    from cheriscope.targets.interface import Check, Target
+from cheriscope.targets.board.target import Board
+from cheriscope.targets.interface import Check, Target
 
 _HEADINGS = {
     "passed": "Passed",
@@ -63,10 +63,7 @@ def run(args: argparse.Namespace) -> int:
     return 0 if ready and not any(verdicts.failed for verdicts in tested.values()) else 1
 
 
-def _test(target: "Target", args: argparse.Namespace) -> dict[str, "Verdicts"]:
-    from cheriscope.measuring import board_tests, jobs
-    from cheriscope.targets.board.target import Board
-
+def _test(target: Target, args: argparse.Namespace) -> dict[str, Verdicts]:
     assert isinstance(target, Board)
     modes, names = flags.names("--modes", args.modes), board_tests.select(args.tests)
     configurations = [flags.configuration(args, mode, args.stage) for mode in modes]
@@ -76,7 +73,7 @@ def _test(target: "Target", args: argparse.Namespace) -> dict[str, "Verdicts"]:
     return {build.mode.name: board_tests.run_tests(target, build, names) for build in builds}
 
 
-def _check_table(checks: list["Check"], ready: bool) -> Table:
+def _check_table(checks: list[Check], ready: bool) -> Table:
     rows = [
         (check.subject, check.found)
         if check.found is not None
@@ -87,7 +84,7 @@ def _check_table(checks: list["Check"], ready: bool) -> Table:
     return Table([Column("Check"), Column("Found")], rows, notes=[verdict])
 
 
-def _test_table(tested: dict[str, "Verdicts"]) -> Table:
+def _test_table(tested: dict[str, Verdicts]) -> Table:
     columns = [Column("Mode"), *(Column(heading, "{:,}") for heading in _HEADINGS.values())]
     rows: list[list[Value]] = [
         [mode, *(len(getattr(verdicts, key)) for key in _HEADINGS)]

@@ -8,10 +8,13 @@ if a workload fails whatever its heap.
 
 import argparse
 
+from cheriscope.building.logged import job_count
 from cheriscope.cli import measuring_flags as flags
 from cheriscope.cli import showing, values
+from cheriscope.measuring.smallest_heaps import smallest_heaps
 from cheriscope.model.experiment import Settings
 from cheriscope.model.modes import DEFAULT_STAGE, STAGES
+from cheriscope.reports.heap import heap_report
 from cheriscope.targets import open_target
 
 PASSES_ARGUMENTS_ON = True
@@ -30,10 +33,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cheriscope.building.logged import job_count
-    from cheriscope.measuring.smallest_heaps import smallest_heaps
-    from cheriscope.reports.heap import heap_report
-
     configurations = [
         flags.configuration(args, mode, stage)
         for stage in flags.names("--stages", args.stages)

@@ -10,13 +10,20 @@ import math
 from cheriscope.cli import measuring_flags as flags
 from cheriscope.cli import showing, values
 from cheriscope.diagnosis import PYTHON_FRAMES_MACRO
+from cheriscope.measuring.bundle import pack
+from cheriscope.measuring.jobs import check_measurable
+from cheriscope.measuring.profile import ProfileRequest, profile
 from cheriscope.messages import note
 from cheriscope.model.configuration import PATCH_CODEGEN
 from cheriscope.model.experiment import ALLOCATOR, TIMING, Settings
 from cheriscope.model.measurement import Sampling
 from cheriscope.model.modes import DEFAULT_STAGE, STAGES
 from cheriscope.model.workload import DEFAULT_SIZE, SIZES
+from cheriscope.programs.micropython.catalogue import resolve
+from cheriscope.reports.stored import write_report
+from cheriscope.runs.samplers import find_sampler
 from cheriscope.targets import BUNDLE, HOST, open_target
+from cheriscope.targets.board.bundle import Bundle
 
 PASSES_ARGUMENTS_ON = True
 
@@ -45,14 +52,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cheriscope.measuring.bundle import pack
-    from cheriscope.measuring.jobs import check_measurable
-    from cheriscope.measuring.profile import ProfileRequest, profile
-    from cheriscope.programs.micropython.catalogue import resolve
-    from cheriscope.reports.stored import write_report
-    from cheriscope.runs.samplers import find_sampler
-    from cheriscope.targets.board.bundle import Bundle
-
     if args.python_frames:
         args.define = [*args.define, (PYTHON_FRAMES_MACRO, "1")]
     modes = flags.names("--modes", args.modes)

@@ -8,8 +8,11 @@ import argparse
 
 from cheriscope.cli import measuring_flags as flags
 from cheriscope.cli import showing
-from cheriscope.errors import unknown_name
+from cheriscope.errors import known
+from cheriscope.measuring.reproduce import StudyRequest, reproduce
 from cheriscope.model.experiment import Settings
+from cheriscope.programs.micropython.catalogue import catalogue
+from cheriscope.reports.stored import write_report
 from cheriscope.targets import open_target
 
 _DEFAULTS = Settings(runs=6)  # One round at `ported` takes half a minute.
@@ -25,13 +28,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cheriscope.measuring.reproduce import StudyRequest, reproduce
-    from cheriscope.programs.micropython.catalogue import catalogue
-    from cheriscope.reports.stored import write_report
-
     for name in args.benchmarks:
-        if name not in catalogue():
-            raise unknown_name("benchmark", name, catalogue())
+        known("benchmark", name, catalogue())
     request = StudyRequest([*dict.fromkeys(args.benchmarks)], args.size, flags.run_settings(args))
     with open_target(args.target) as target:
         reproduce(target, request, args.out, flags.run_options(args), write_report)

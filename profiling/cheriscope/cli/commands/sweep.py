@@ -12,11 +12,13 @@ import argparse
 
 from cheriscope.cli import idle_flags, showing
 from cheriscope.cli import measuring_flags as flags
+from cheriscope.measuring.sweep import SweepRequest, default_cost, default_memory, sweep
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.experiment import Settings
 from cheriscope.model.grid import HEAP, Axis, axis_of, combinations
 from cheriscope.model.modes import DEFAULT_STAGE, STAGES
 from cheriscope.model.sweep import MEMORIES, Rule
+from cheriscope.reports.stored import write_report
 from cheriscope.targets import open_target
 
 PASSES_ARGUMENTS_ON = True
@@ -56,9 +58,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from cheriscope.measuring.sweep import SweepRequest, default_cost, default_memory, sweep
-    from cheriscope.reports.stored import write_report
-
     given = [*args.vary, *([] if args.heap_size is None else [(HEAP, args.heap_size)])]
     axes = [axis_of(name, listed.replace(",", " ").split()) for name, listed in given]
     combinations(axes)  # Refuses too large a grid before a board is asked anything.

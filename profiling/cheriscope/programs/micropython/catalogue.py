@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from cheriscope.errors import InputError, unknown_name
+from cheriscope.errors import InputError, known, unknown_name
 from cheriscope.model.workload import DEFAULT_SIZE, SIZES, Workload
 from cheriscope.programs.micropython.driver import DRIVEN_SCRIPT, with_driver
 from cheriscope.programs.micropython.scripts import from_script, scripts_in
@@ -70,8 +70,7 @@ def groups() -> dict[str, list[str]]:
 
 def resolve(name: str, arguments: Sequence[str] = (), size: str = DEFAULT_SIZE) -> Workload:
     """The catalogue's benchmark of that name, or else the script at that path."""
-    if size not in SIZES:
-        raise unknown_name("size", size, SIZES)
+    known("size", size, SIZES)
     entry = _find_entry(name)
     if entry is not None:
         if arguments:

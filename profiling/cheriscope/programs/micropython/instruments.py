@@ -5,8 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cheriscope.building.program import Instrument
-from cheriscope.diagnosis import COUNTERS_MACRO, PYTHON_FRAMES_MACRO
-from cheriscope.diagnosis.findings import BLOCK_SIZE
+from cheriscope.diagnosis import BLOCK_SIZE, COUNTERS_MACRO, PYTHON_FRAMES_MACRO
 from cheriscope.diagnosis.pauses import read_collector
 from cheriscope.diagnosis.records import read_counters
 from cheriscope.model.configuration import Configuration

@@ -42,10 +42,6 @@ class PublishedRatio:
             return f"{self.low}x to {self.ratio}x"
         return f"under {self.ratio}x" if self.at_most else f"{self.ratio}x"
 
-    @property
-    def cited(self) -> str:
-        return f"{self.source.short}, {self.place}"
-
 
 @dataclass(frozen=True)
 class CompartmentFigure:

@@ -50,14 +50,10 @@ def pristine_source() -> Path:
     return cached(f"source-{cache_key(_pin()['digests'])}", _obtain)
 
 
-def patch_series() -> list[Path]:
-    return sorted(resources.PATCHES.glob("*.patch"))
-
-
 def patched_source() -> Path:
     """Upstream's tree with the series applied, and our variant in place."""
     _check_given_source()
-    series = patch_series()
+    series = sorted(resources.PATCHES.glob("*.patch"))
     variant = resources.PORT / "variant"
     # Rewording a patch's message changes no build.
     contents = [_MESSAGE.sub(b"", patch.read_bytes()) for patch in series]

@@ -33,7 +33,6 @@ _FOLDERS = (
 )
 # The other network tests need TLS or a host on the internet.
 _LOOPBACK = ("net_hosted/accept_*.py", "net_hosted/asyncio_*.py")
-_TWO_PROCESSES = ("multi_net/asyncio_tcp_*.py", "multi_net/tcp_*.py", "multi_net/udp_*.py")
 # It races a deadline, and upstream's own CI leaves it out.
 _UNRELIABLE = "thread/stress_schedule.py"
 
@@ -50,11 +49,7 @@ def pointer_size_tests() -> dict[str, dict[str, str]]:
 def script_names() -> list[str]:
     """The tests that need one process, relative to the suite's folder."""
     folders = (f"{folder}/*.py" for folder in _FOLDERS)
-    return [name for name in _matching((*folders, *_LOOPBACK)) if name != _UNRELIABLE]
-
-
-def two_process_names() -> list[str]:
-    return _matching(_TWO_PROCESSES)
+    return [name for name in matching((*folders, *_LOOPBACK)) if name != _UNRELIABLE]
 
 
 def prepared_suite() -> Path:
@@ -73,7 +68,7 @@ def prepared_suite() -> Path:
     return cached(f"tests-{cache_key(source.name, stand_in, sys.version, _FOLDERS)}", prepare)
 
 
-def _matching(patterns: Sequence[str]) -> list[str]:
+def matching(patterns: Sequence[str]) -> list[str]:
     tests = pristine_source() / "tests"
     return sorted(str(path.relative_to(tests)) for glob in patterns for path in tests.glob(glob))
 

@@ -4,7 +4,8 @@ from dataclasses import asdict
 from typing import Any
 
 from cheriscope.analysis.statistics import Estimate
-from cheriscope.diagnosis.findings import BLOCK_SIZE, FRAME_LIMIT
+from cheriscope.diagnosis import BLOCK_SIZE
+from cheriscope.diagnosis.findings import FRAME_LIMIT
 from cheriscope.diagnosis.records import read_counters
 from cheriscope.errors import InputError
 from cheriscope.model.counters import EXACT_SIZES, Calls, Counters, PythonFunction, Requests

@@ -42,8 +42,7 @@ def costs(run: ProfileRun) -> Section:
             sampled_ratio(mode, run.baseline),
         ]
         for event in shown:
-            count = mode.recording.measurement.count(event)
-            row += [count, ratio_of(count, baseline.measurement.count(event))]
+            row += [mode.recording.measurement.count(event), event_ratio(mode, run.baseline, event)]
         rows.append(row)
     title = f"{run.title}, {run.scope_text}: {run.manifest.label}"
     table = Table(columns, rows, title)
@@ -64,9 +63,7 @@ def _event_table(run: ProfileRun) -> Table:
     rows = []
     for event, base in run.baseline.recording.measurement.counts.items():
         counts = [mode.recording.measurement.counts.get(event) for mode in run.modes]
-        rows.append(
-            [event, event_summary(event), *counts, *(ratio_of(n, base) for n in counts[1:])]
-        )
+        rows.append([event, event_summary(event), *counts, *(_ratio(n, base) for n in counts[1:])])
     return Table(columns, rows, "Every event counted")
 
 
@@ -77,7 +74,7 @@ def _data(run: ProfileRun, mode: ModeRun) -> dict[str, Any]:
         "heap_bytes": mode.tunables.get("heap_bytes"),
         "total": profile.total,
         "period": profile.period,
-        "ratio": ratio_of(profile.total, run.baseline.recording.profile.total),
+        "ratio": _ratio(profile.total, run.baseline.recording.profile.total),
         "counts": mode.recording.measurement.counts,
         "phases": mode.recording.phases,
         "accounting": asdict(profile.accounting),
@@ -85,9 +82,13 @@ def _data(run: ProfileRun, mode: ModeRun) -> dict[str, Any]:
     }
 
 
+def event_ratio(mode: ModeRun, baseline: ModeRun, event: str) -> float | None:
+    return _ratio(*(each.recording.measurement.count(event) for each in (mode, baseline)))
+
+
 def sampled_ratio(mode: ModeRun, baseline: ModeRun) -> Value | Cell:
     """The ratio of two totals, with fewer digits if they are samples."""
-    ratio = ratio_of(mode.recording.profile.total, baseline.recording.profile.total)
+    ratio = _ratio(mode.recording.profile.total, baseline.recording.profile.total)
     if mode.recording.profile.exact or ratio is None:
         return ratio
     return Cell(ratio, f"{ratio:.1f}x")
@@ -212,7 +213,7 @@ def unit_of(run: ProfileRun) -> str:
     return f"Samples of {profile.event}" if profile.event else "Samples"
 
 
-def ratio_of(value: Count | None, baseline: Count | None) -> float | None:
+def _ratio(value: Count | None, baseline: Count | None) -> float | None:
     return value / baseline if value is not None and baseline else None
 
 

@@ -4,12 +4,12 @@ from typing import Any
 
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.events import event_summary
-from cheriscope.model.profile_run import ModeRun, ProfileRun
+from cheriscope.model.profile_run import ProfileRun
 from cheriscope.render.sections import Section
-from cheriscope.render.tables import Column, Table, Value
+from cheriscope.render.tables import Column, Table
 from cheriscope.reports.profile.overview import (
     capitalised,
-    ratio_of,
+    event_ratio,
     sampled_ratio,
     shown_events,
     unit_of,
@@ -31,7 +31,7 @@ def against_stock(run: ProfileRun) -> Section | None:
             mode.name,
             mode.heap_text,
             sampled_ratio(mode, stock),
-            *(_event_ratio(mode, stock, event) for event in events),
+            *(event_ratio(mode, stock, event) for event in events),
         ]
         for mode in run.modes
     ]
@@ -52,7 +52,3 @@ def against_stock(run: ProfileRun) -> Section | None:
         "ratios": {m.name: m.recording.profile.total / total for m in run.modes if total},
     }
     return Section("stock", "Against stock hybrid", [table], [table], data)
-
-
-def _event_ratio(mode: ModeRun, stock: ModeRun, event: str) -> Value:
-    return ratio_of(*(each.recording.measurement.count(event) for each in (mode, stock)))

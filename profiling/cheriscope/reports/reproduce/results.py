@@ -49,5 +49,4 @@ class Results:
 
     def main(self, candidate: Configuration) -> Comparison:
         """One of the main part's comparisons."""
-        comparisons = self.comparisons[study.STAGES_PART]
-        return {each.candidate.name: each for each in comparisons}[candidate.name]
+        return {c.candidate.name: c for c in self.comparisons[study.STAGES_PART]}[candidate.name]

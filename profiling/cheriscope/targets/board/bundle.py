@@ -2,35 +2,31 @@
 
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 from cheriscope.building import morello
 from cheriscope.building.cache import cache_key
 from cheriscope.building.patched_code import patched_if_asked
 from cheriscope.building.program import Build, Job, Program
-from cheriscope.errors import InputError, RunError, unknown_name
+from cheriscope.errors import InputError, RunError
 from cheriscope.files import write_tree
-from cheriscope.model import revoker
 from cheriscope.model.bundle import BundledBuild
 from cheriscope.model.configuration import Configuration
-from cheriscope.model.experiment import Settings
 from cheriscope.model.measurement import Measurement, Sampling
-from cheriscope.model.modes import Mode
-from cheriscope.model.platform import MORELLO, Platform, morello_board
+from cheriscope.model.platform import Platform, morello_board
 from cheriscope.model.workload import Outcome
-from cheriscope.runs import board_files, pmcstat
+from cheriscope.runs import board_files
 from cheriscope.runs.board_files import ROOT, SURVEY, read_settings, text_of
 from cheriscope.runs.layout import INTERPRETER, RAW
 from cheriscope.targets import BUNDLE
 from cheriscope.targets.board import results
 from cheriscope.targets.board.script import RESULTS, RUN_SCRIPT, Script, content_of, with_defaults
 from cheriscope.targets.board.survey import Survey
-from cheriscope.targets.board.target import built_on_board, check_board_mode
-from cheriscope.targets.interface import ALL_EVENTS, Check, Result, Target
+from cheriscope.targets.board.target import CheriBSD, built_on_board
+from cheriscope.targets.interface import Result
 
 _TIMED, _SAMPLED = "timed", "sampled"
 _NOT_YET = Result(Measurement(), Outcome(answer=""))
@@ -47,7 +43,7 @@ def _step_name(kind: str, job: Job) -> str:
     return f"{job.build.mode.name}-{kind}-{key}"
 
 
-class Bundle(Target):
+class Bundle(CheriBSD):
     """A target that is carried by hand.
 
     Going out, `build`, `run` and `record` add steps to its script, and measure nothing.
@@ -56,8 +52,6 @@ class Bundle(Target):
     """
 
     name = BUNDLE
-    samplers = (pmcstat.SAMPLER,)
-    architecture = MORELLO
 
     def __init__(
         self,
@@ -69,18 +63,8 @@ class Bundle(Target):
         self.identity = identity or os.urandom(8).hex()
         self.builds = dict(builds or {})
         """The manifest keeps the identity and the builds, for when the bundle comes back."""
-        self._script = Script().call("begin_bundle", self.identity).plan_groups(ALL_EVENTS)
+        self._script = Script().call("begin_bundle", self.identity).plan_groups()
         self._steps: set[str] = set()
-
-    def check_mode(self, mode: Mode) -> None:
-        check_board_mode(mode)
-
-    def check_settings(self, settings: Settings) -> None:
-        revoker.check_settings(settings.environment)
-
-    def prepare(self, sampling: Sampling | None = None) -> None:
-        if sampling and with_defaults(sampling).sampler not in self.samplers:
-            raise unknown_name("sampler for a board:", sampling.sampler, self.samplers)
 
     def build(self, program: Program, configuration: Configuration) -> Build:
         if self._returned:
@@ -183,15 +167,6 @@ class Bundle(Target):
     def platform(self) -> Platform:
         return morello_board(self._survey.label if self._returned else "not yet run")
 
-    def checks(self) -> list[Check]:
-        return self._survey.checks()
-
-    def machine(self) -> dict[str, Any]:
-        return self._survey.machine()
-
-    def versions(self) -> dict[str, Any]:
-        return self._survey.versions()
-
     def run(self, job: Job, folder: Path) -> Result:
         if self._returned is None:
             self._add_run(job)
@@ -199,11 +174,11 @@ class Bundle(Target):
         self._take(_TIMED, job, folder)
         return results.timed_result(job, folder)
 
-    def count(self, job: Job, folder: Path, events: Sequence[str] = ALL_EVENTS) -> Result:
+    def count(self, job: Job, folder: Path) -> Result:
         self._take(_SAMPLED, job, folder)
         for run in board_files.counting_runs(folder):
             results.counted_outcome(job, folder, run)
-        counts = {event: n for event, n in board_files.counts_in(folder).items() if event in events}
+        counts = board_files.counts_in(folder)
         measurement = Measurement(counts=counts, crossings=results.crossings_of(job, folder))
         return Result(measurement, results.outcome_of(job, folder))
 

@@ -2,13 +2,13 @@
 
 import os
 import shlex
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from cheriscope.building import morello
 from cheriscope.building.program import Build, Job
 from cheriscope.errors import InputError
+from cheriscope.model.events import EVENTS
 from cheriscope.model.measurement import Sampling
 from cheriscope.model.modes import Mode
 from cheriscope.model.workload import Workload
@@ -84,11 +84,11 @@ class Script:
             core="all" if job.workload.every_core else core,
         )
 
-    def plan_groups(self, events: Sequence[str]) -> "Script":
-        most = os.environ.get(_COUNTERS_VARIABLE) or str(len(events))
+    def plan_groups(self) -> "Script":
+        most = os.environ.get(_COUNTERS_VARIABLE) or str(len(EVENTS))
         if not (most.isascii() and most.isdigit() and 0 < int(most[:9]) < 1000):
             raise InputError(f"{_COUNTERS_VARIABLE}: {most!r} is not a number of counters")
-        return self.call("plan_groups", most, *events)
+        return self.call("plan_groups", most, *EVENTS)
 
     def own_files(self) -> Files:
         text = _HEADER + "\n".join(self.lines) + "\n"

@@ -78,9 +78,6 @@ class Survey:
             "warnings": self.warnings() or None,
         }
 
-    def versions(self) -> dict[str, Any]:
-        return {"cheribsd": self.facts.get("release")}
-
     def _mode_checks(self) -> dict[str, Check]:
         """What each ABI and each protection needs of the board, beyond the essentials."""
         purecap_system = self.facts.get("architecture") == _PURECAP_SYSTEM

@@ -2,7 +2,6 @@
 
 import shutil
 import tempfile
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +11,7 @@ from cheriscope.building import morello
 from cheriscope.building.cache import cache_key, cache_root, cached, log_path
 from cheriscope.building.patched_code import patched_if_asked
 from cheriscope.building.program import Build, Job, Program
-from cheriscope.errors import InputError, RunError, unknown_name
+from cheriscope.errors import InputError, RunError, known
 from cheriscope.messages import note, step, warn
 from cheriscope.model import revoker
 from cheriscope.model.configuration import Configuration
@@ -28,24 +27,12 @@ from cheriscope.targets.board import results
 from cheriscope.targets.board.link import BoardLost, Link
 from cheriscope.targets.board.script import Script, with_defaults
 from cheriscope.targets.board.survey import Survey, require
-from cheriscope.targets.interface import (
-    ALL_EVENTS,
-    Check,
-    Result,
-    Target,
-    checked_outcome,
-    last_line,
-)
+from cheriscope.targets.interface import Check, Result, Target, checked_outcome, last_line
 
 _OUT, _GROUPS = "job", "groups.txt"
 _GET_COMPILER = (
     "on the board, as root: pkg64 install llvm-base; or here: set CHERI_SDK to a Morello SDK"
 )
-
-
-def check_board_mode(mode: Mode) -> None:
-    if mode.refused_on_board:
-        raise InputError(f"a board has no mode {mode.name}: {mode.refused_on_board}")
 
 
 def built_on_board(planned: Build, compiler: str, folder: Path) -> Build:
@@ -59,15 +46,42 @@ def built_on_board(planned: Build, compiler: str, folder: Path) -> Build:
     return replace(planned, path=folder / INTERPRETER, compiler=compiler)
 
 
-class Board(Target):
+class CheriBSD(Target):
+    """What a board that can be reached and a bundle have in common."""
+
     samplers = (pmcstat.SAMPLER,)
     architecture = MORELLO
 
+    @cached_property
+    def _survey(self) -> Survey:
+        raise NotImplementedError
+
+    def check_mode(self, mode: Mode) -> None:
+        if mode.refused_on_board:
+            raise InputError(f"a board has no mode {mode.name}: {mode.refused_on_board}")
+
+    def check_settings(self, settings: Settings) -> None:
+        revoker.check_settings(settings.environment)
+
+    def prepare(self, sampling: Sampling | None = None) -> None:
+        if sampling:
+            known("sampler for a board:", with_defaults(sampling).sampler, self.samplers)
+
+    def checks(self) -> list[Check]:
+        return self._survey.checks()
+
+    def machine(self) -> dict[str, Any]:
+        return self._survey.machine()
+
+    def versions(self) -> dict[str, Any]:
+        return {"cheribsd": self._survey.facts.get("release")}
+
+
+class Board(CheriBSD):
     def __init__(self, address: str) -> None:
         self.name = address
         self._link = Link(address)
         self._inspections: dict[str, Path] = {}
-        self._groups: dict[tuple[str, ...], str] = {}
         self._recordings: dict[Path, Path] = {}
         """Finished recordings, by where in the cache each is saved if the board is lost."""
 
@@ -93,24 +107,28 @@ class Board(Target):
     def _survey(self) -> Survey:
         return Survey(read_settings(self._survey_file))
 
+    @cached_property
+    def _event_groups(self) -> list[str]:
+        """pmcstat's flags for each set of events that the board can count at once."""
+        return text_of(self.fetch(Script().plan_groups()) / _GROUPS).strip().splitlines()
+
     @property
     def platform(self) -> Platform:
         return morello_board(self._survey.label)
 
     def check_mode(self, mode: Mode) -> None:
-        check_board_mode(mode)
+        super().check_mode(mode)
         self._survey.require_ready(self.name, counters=False)
         self._survey.require_mode(self.name, mode)
 
     def check_settings(self, settings: Settings) -> None:
-        revoker.check_settings(settings.environment)
+        super().check_settings(settings)
         core, cores = settings.core, self._survey.cores
         if core is not None and cores is not None and core >= cores:
             raise InputError(f"cannot pin to core {core}; {self.name} has 0 to {cores - 1}")
 
     def prepare(self, sampling: Sampling | None = None) -> None:
-        if sampling and sampling.sampler not in self.samplers:
-            raise unknown_name("sampler for a board:", sampling.sampler, self.samplers)
+        super().prepare(sampling)
         self._survey.require_ready(self.name, counters=sampling is not None)
         require(self.name, self._compiler_check())
         for warning in self._survey.warnings():
@@ -146,12 +164,6 @@ class Board(Target):
             )
         ]
         return [*checks, self._compiler_check(), *here]
-
-    def machine(self) -> dict[str, Any]:
-        return self._survey.machine()
-
-    def versions(self) -> dict[str, Any]:
-        return self._survey.versions()
 
     def build(self, program: Program, configuration: Configuration) -> Build:
         if sdk := morello.find_sdk():
@@ -198,16 +210,12 @@ class Board(Target):
         self._take(Script().select(job, _OUT).call("run_timed"), folder)
         return results.timed_result(job, folder)
 
-    def count(self, job: Job, folder: Path, events: Sequence[str] = ALL_EVENTS) -> Result:
+    def count(self, job: Job, folder: Path) -> Result:
         self._survey.require_ready(self.name, counters=True)
         self.confirm(job)
-        if tuple(events) not in self._groups:
-            planned = self.fetch(Script().plan_groups(events))
-            self._groups[tuple(events)] = text_of(planned / _GROUPS)
-        groups = self._groups[tuple(events)].strip()
-        if not groups:
-            raise RunError(f"{self.name} can count none of {', '.join(events)}")
-        for number, group in enumerate(groups.splitlines(), 1):
+        if not self._event_groups:
+            raise RunError(f"{self.name} can count none of {', '.join(self.platform.events)}")
+        for number, group in enumerate(self._event_groups, 1):
             self._take(Script().select(job, _OUT).call("run_counted", number, group), folder)
             outcome = results.counted_outcome(job, folder, folder / f"count-{number}")
         for name in (STDOUT, STDERR):
