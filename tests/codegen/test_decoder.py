@@ -7,7 +7,8 @@ import subprocess
 import pytest
 
 from cheriscope.codegen.isa import FORMS, capability, decode
-from cheriscope.codegen.isa.instruction import EVERYTHING, FLAGS, Flow
+from cheriscope.codegen.isa.instruction import Flow
+from cheriscope.codegen.isa.machine import EVERYTHING, FLAGS
 
 # Seen in CheriBSD executables, or (the last ten) worked out for the paper's listings.
 C64_WORDS = {

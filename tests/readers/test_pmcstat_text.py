@@ -186,7 +186,7 @@ def test_time_reports_are_read_among_the_programs_messages(tmp_path, point):
     usage = read_resource_usage(path)
     assert (usage.real_seconds, usage.user_seconds, usage.system_seconds) == (12.3, 11.05, 0.2)
     assert usage.resources == {"maximum resident set size": 5120, "page faults": 7}
-    assert (usage.peak_memory_bytes, usage.terminated_abnormally) == (5 << 20, True)
+    assert usage.peak_memory_bytes == 5 << 20
     path.write_text(times)
     with pytest.raises(InputError, match="line 2: expected the maximum resident"):
         read_resource_usage(path)

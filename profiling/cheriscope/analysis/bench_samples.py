@@ -6,24 +6,14 @@ from statistics import median
 
 from cheriscope.model.configuration import PATCH_CODEGEN
 from cheriscope.model.events import MODEL_PREFIX
-from cheriscope.model.experiment import (
-    COUNTS,
-    FAILED,
-    KINDS,
-    OK,
-    TIMING,
-    TOO_LONG,
-    BenchPlan,
-    BenchRun,
-    Record,
-)
+from cheriscope.model.experiment import COUNTS, KINDS, TIMING, BenchPlan, BenchRun, Record
 from cheriscope.model.measurement import WHOLE_PROCESS
 from cheriscope.model.metrics import METRICS, metrics_of
 from cheriscope.model.modes import MODES
 from cheriscope.model.samples import Absence, Samples, Series
+from cheriscope.model.status import FAILED, NOT_RUN, OK, TOO_LONG
 from cheriscope.model.timings import Side, Timings
 
-NOT_RUN = "not run yet"
 BUSY_WARNING = (
     "processes took much longer than their CPU time, so they were waiting or the machine was busy;"
     " prefer CPU time and counts"

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 from cheriscope.analysis import statistics
 from cheriscope.analysis.statistics import Estimate, Pair
-from cheriscope.model.experiment import OK
 from cheriscope.model.metrics import ALLOCATIONS, IN_TOPICS, OCCASIONAL, Metric
 from cheriscope.model.samples import Absence, Key, Samples, Series
+from cheriscope.model.status import OK
 
 ALL, TUNING, HELD_OUT = "all", "tuning", "held out"
 ONE_SIDED, ZERO = "one side only", "zero"

@@ -7,8 +7,8 @@ from itertools import pairwise
 from cheriscope.analysis import statistics
 from cheriscope.analysis.statistics import Estimate, Pair
 from cheriscope.analysis.sweep_figures import FAR_SLOWER, Figure
-from cheriscope.model.experiment import OK, TIMED_OUT, TOO_LONG
 from cheriscope.model.grid import Axis
+from cheriscope.model.status import OK, TIMED_OUT, TOO_LONG
 from cheriscope.model.sweep import DEFAULTS, Point, SweepPlan
 
 MEMORY_TIE_PERCENT = 2

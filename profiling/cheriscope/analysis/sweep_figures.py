@@ -5,19 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cheriscope.analysis import heap_search
-from cheriscope.analysis.bench_samples import NOT_RUN
 from cheriscope.analysis.comparison import listed
-from cheriscope.model.experiment import FAILED, OK, TIMED_OUT, TOO_LONG, Record, Task
+from cheriscope.model.experiment import CHECK, PROBE, Record, Task
 from cheriscope.model.metrics import METRICS
-from cheriscope.model.sweep import (
-    CHECK,
-    HEAP_SIZE,
-    PEAK_MEMORY,
-    PROBE,
-    WRONG_ANSWER,
-    Point,
-    SweepRun,
-)
+from cheriscope.model.status import FAILED, NOT_RUN, OK, TIMED_OUT, TOO_LONG, WRONG_ANSWER
+from cheriscope.model.sweep import HEAP_SIZE, PEAK_MEMORY, Point, SweepRun
 
 FAR_SLOWER = 3
 """The least factor in single native runs that is believed without a count."""

@@ -39,17 +39,13 @@ def files_under(path: Path) -> list[Path]:
     return sorted(kept, key=lambda file: file.parts)
 
 
-def digest_files(root: Path, files: Iterable[Path]) -> str:
-    """SHA-256 over the files' contents and their names relative to `root`."""
+def digest_files(root: Path, files: Iterable[Path] | None = None) -> str:
+    """SHA-256 over the contents and relative names of these files under `root`, or of all."""
     digest = hashlib.sha256()
-    for file in files:
+    for file in files_under(root) if files is None else files:
         digest.update(os.fsencode(file.relative_to(root).as_posix()) + b"\0")
         digest.update(hashlib.sha256(file.read_bytes()).digest())
     return digest.hexdigest()
-
-
-def digest_folder(folder: Path) -> str:
-    return digest_files(folder, files_under(folder))
 
 
 def log_path(name: str) -> Path:

@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 from cheriscope import resources
-from cheriscope.building.cache import cache_key, cache_root, cached, digest_folder, log_path
+from cheriscope.building.cache import cache_key, cache_root, cached, digest_files, log_path
 from cheriscope.building.logged import job_count, run_logged
 from cheriscope.errors import InputError, RunError
 from cheriscope.messages import step
@@ -97,7 +97,7 @@ def purecap_cc() -> Path:
     """The path of the compiler driver, which is built on first use."""
     require_host_machine()
     clang, version = _clang()
-    name = f"purecap-cc-{cache_key(digest_folder(resources.TOOLCHAIN), version)}"
+    name = f"purecap-cc-{cache_key(digest_files(resources.TOOLCHAIN), version)}"
 
     def build(folder: Path) -> None:
         packages.ensure("build")

@@ -5,7 +5,7 @@ import os
 import shlex
 import signal
 import subprocess
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from cheriscope.building.machine_lock import HOST, machine
@@ -30,7 +30,6 @@ def run_logged(
     log: Path,
     *,
     cwd: Path,
-    env: Mapping[str, str] | None = None,
     status: Callable[[str], None] | None = None,
 ) -> None:
     """Run `command`, appending to `log`. An interruption ends its whole process tree."""
@@ -47,7 +46,7 @@ def run_logged(
             process = subprocess.Popen(
                 words,
                 cwd=cwd,
-                env={**inherited, "LC_ALL": "C", **(env or {})},
+                env={**inherited, "LC_ALL": "C"},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,

@@ -25,7 +25,7 @@ def patched_if_asked(build: Build) -> Build:
     with tempfile.TemporaryDirectory(prefix="cheriscope-") as scratch:
         draft = Path(scratch, build.path.name)
         totals = total(patch_file(build.path, draft).findings)
-        key = cache_key(build.key, PATCH_CODEGEN, digest_files(draft.parent, [draft]))
+        key = cache_key(build.key, PATCH_CODEGEN, digest_files(draft.parent))
 
         def store(folder: Path) -> None:
             shutil.copy(draft, folder)

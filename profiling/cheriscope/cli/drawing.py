@@ -71,19 +71,11 @@ def add_comparing_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="scale the first profile to the second's total, to compare shares",
     )
-    flag(
-        "--exact",
-        action="store_const",
-        const=True,
-        help="the counts are exact: report every difference",
-    )
-    flag(
-        "--sampled",
-        dest="exact",
-        action="store_const",
-        const=False,
-        help="the counts are samples: allow for noise (default: what the files say, else this)",
-    )
+    for name, exact, text in (
+        ("--exact", True, "the counts are exact: report every difference"),
+        ("--sampled", False, "allow for sampling noise (default: what the files say, else this)"),
+    ):
+        flag(name, dest="exact", action="store_const", const=exact, help=text)
     flag(
         "--sample-weight",
         metavar="N",

@@ -70,22 +70,17 @@ def read_options(args: argparse.Namespace, *, addresses: bool = False) -> format
     )
 
 
-def _print_warnings(profiles: list[Profile]) -> None:
+def read_profile(path: Path | str, args: argparse.Namespace) -> Profile:
+    """Read one profile with its cost by address, as the flags say, and print its warnings."""
+    return _warned([formats.read_profile(path, read_options(args, addresses=True))])[0]
+
+
+def read_columns(path: Path | str, args: argparse.Namespace, columns: int | None) -> list[Profile]:
+    """Read one profile, or both of a two-column folded file, and print the warnings."""
+    return _warned(formats.read_columns(path, replace(read_options(args), columns=columns)))
+
+
+def _warned(profiles: list[Profile]) -> list[Profile]:
     for warning in dict.fromkeys(w for profile in profiles for w in profile.warnings):
         warn(warning)
-
-
-def read_profile(path: Path | str, args: argparse.Namespace, *, addresses: bool = False) -> Profile:
-    """Read one profile as the flags say, and print its warnings."""
-    profile = formats.read_profile(path, read_options(args, addresses=addresses))
-    _print_warnings([profile])
-    return profile
-
-
-def read_columns(
-    path: Path | str, args: argparse.Namespace, columns: int | None = None
-) -> list[Profile]:
-    """Like read_profile, but a two-column folded file gives both of its profiles."""
-    profiles = formats.read_columns(path, replace(read_options(args), columns=columns))
-    _print_warnings(profiles)
     return profiles

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cheriscope.codegen.isa import decode
-from cheriscope.codegen.isa.instruction import WORD_BYTES, ArmInstruction, Flow, Op
+from cheriscope.codegen.isa.instruction import ArmInstruction, Flow, Op
+from cheriscope.codegen.isa.machine import WORD_BYTES
 from cheriscope.codegen.unwind import UnwindEntry
 from cheriscope.symbols.elf import ElfFile
 from cheriscope.symbols.handlers import Handler

@@ -6,16 +6,12 @@ from itertools import groupby, takewhile
 
 from cheriscope.codegen.code import Binary, Code, Routine
 from cheriscope.codegen.graph import Graph, may_change
-from cheriscope.codegen.isa.instruction import (
-    CALLS,
+from cheriscope.codegen.isa.instruction import CALLS, UNCONDITIONAL, ArmInstruction, Flow, Op
+from cheriscope.codegen.isa.machine import (
     CAPABILITY_BYTES,
     LINK_REGISTER,
     STACK_POINTER,
-    UNCONDITIONAL,
     WORD_BYTES,
-    ArmInstruction,
-    Flow,
-    Op,
 )
 from cheriscope.codegen.jumps import Jump, resolve_jumps
 from cheriscope.codegen.unwind import UnreadableFrames

@@ -8,17 +8,8 @@ import numpy as np
 
 from cheriscope.codegen.code import Binary, Code, Routine
 from cheriscope.codegen.isa import decode
-from cheriscope.codegen.isa.instruction import (
-    ALL_64_BITS,
-    CALLS,
-    LINK_REGISTER,
-    PAGE_BYTES,
-    UNCONDITIONAL,
-    WORD_BYTES,
-    ArmInstruction,
-    Flow,
-    Op,
-)
+from cheriscope.codegen.isa.instruction import CALLS, UNCONDITIONAL, ArmInstruction, Flow, Op
+from cheriscope.codegen.isa.machine import ALL_64_BITS, LINK_REGISTER, PAGE_BYTES, WORD_BYTES
 
 OUTSIDE = -1
 """A stand-in address for whatever ran before the function was entered."""

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from cheriscope.codegen.code import Code, CodeRun, Placed, Words
 from cheriscope.codegen.isa.capability import extension_of
-from cheriscope.codegen.isa.instruction import CAPABILITY_BYTES, ArmInstruction, Flow, Op
+from cheriscope.codegen.isa.instruction import ArmInstruction, Flow, Op
+from cheriscope.codegen.isa.machine import CAPABILITY_BYTES
 
 _LOW_BITS = 0xFF
 _FROM_NULL = (Op.CAP_ADD_IMMEDIATE, Op.CAP_ADD_REGISTER, Op.CAP_SET_VALUE)

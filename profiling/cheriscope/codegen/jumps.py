@@ -9,16 +9,8 @@ from dataclasses import dataclass, field
 from cheriscope.codegen.code import Routine
 from cheriscope.codegen.graph import OUTSIDE, REGISTER_ADDITIONS, Graph
 from cheriscope.codegen.isa.capability import extension_of
-from cheriscope.codegen.isa.instruction import (
-    ALL_64_BITS,
-    CALLS,
-    FLAGS,
-    WORD_BYTES,
-    ArmInstruction,
-    Flow,
-    Op,
-    signed,
-)
+from cheriscope.codegen.isa.instruction import CALLS, ArmInstruction, Flow, Op
+from cheriscope.codegen.isa.machine import ALL_64_BITS, FLAGS, WORD_BYTES, signed
 
 _MAX_TABLE_ENTRIES = 1 << 16
 _POINTER_BYTES = 8

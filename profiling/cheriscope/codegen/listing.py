@@ -12,7 +12,7 @@ import numpy as np
 
 from cheriscope.codegen.code import Binary, Code, CodeRun, Routine, cover
 from cheriscope.codegen.isa import capability
-from cheriscope.codegen.isa.instruction import WORD_BYTES
+from cheriscope.codegen.isa.machine import WORD_BYTES
 from cheriscope.errors import InputError
 from cheriscope.formats.source import decode, line_blocks, open_source
 from cheriscope.messages import warn

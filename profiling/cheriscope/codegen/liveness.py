@@ -7,7 +7,8 @@ never taken to destroy a register: only an instruction that overwrites it ends a
 from typing import NamedTuple
 
 from cheriscope.codegen.flow import ControlFlow
-from cheriscope.codegen.isa.instruction import CALLS, LINK_REGISTER, UNCONDITIONAL, WORD_BYTES, Flow
+from cheriscope.codegen.isa.instruction import CALLS, UNCONDITIONAL, Flow
+from cheriscope.codegen.isa.machine import LINK_REGISTER, WORD_BYTES
 
 # AAPCS64-cap. c8 points to a large result, c9 to variadic arguments; c18 is the platform's.
 _ARGUMENTS = {*range(10), 18}

@@ -9,7 +9,7 @@ import numpy as np
 
 from cheriscope.codegen import listing
 from cheriscope.codegen.code import Binary, Code, CodeRun, Routine, cover, unnamed
-from cheriscope.codegen.isa.instruction import CAPABILITY_BYTES, WORD_BYTES
+from cheriscope.codegen.isa.machine import CAPABILITY_BYTES, WORD_BYTES
 from cheriscope.codegen.unwind import UnreadableFrames, UnwindEntry, read_frames
 from cheriscope.errors import InputError
 from cheriscope.symbols.elf import (

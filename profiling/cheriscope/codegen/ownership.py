@@ -3,7 +3,8 @@
 from functools import cache
 
 from cheriscope.codegen.flow import ControlFlow
-from cheriscope.codegen.isa.instruction import CALLS, WORD_BYTES, Flow
+from cheriscope.codegen.isa.instruction import CALLS, Flow
+from cheriscope.codegen.isa.machine import WORD_BYTES
 
 SHARED = "(shared)"
 

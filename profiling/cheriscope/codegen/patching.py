@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cheriscope.codegen.code import Binary
 from cheriscope.codegen.findings import Analysis, analyse
-from cheriscope.codegen.isa.instruction import WORD_BYTES
+from cheriscope.codegen.isa.machine import WORD_BYTES
 from cheriscope.codegen.loading import file_offset, load_purecap
 from cheriscope.errors import InputError
 from cheriscope.files import write_atomically

@@ -12,7 +12,8 @@ from cheriscope.codegen.code import Binary, Code
 from cheriscope.codegen.flow import ControlFlow
 from cheriscope.codegen.idioms import IdiomSite, candidates, site_at
 from cheriscope.codegen.isa import encode
-from cheriscope.codegen.isa.instruction import UNCONDITIONAL, WORD_BYTES, Flow, Op
+from cheriscope.codegen.isa.instruction import UNCONDITIONAL, Flow, Op
+from cheriscope.codegen.isa.machine import WORD_BYTES
 from cheriscope.codegen.liveness import Liveness
 from cheriscope.codegen.proof import Declined, check_span, check_values
 from cheriscope.codegen.rewrites import PROPOSALS

@@ -4,13 +4,8 @@ from dataclasses import dataclass
 
 from cheriscope.codegen.flow import ControlFlow
 from cheriscope.codegen.isa import decode
-from cheriscope.codegen.isa.instruction import (
-    ORDER_FLAGS,
-    WORD_BYTES,
-    ZERO_FLAG,
-    Flow,
-    registers_in,
-)
+from cheriscope.codegen.isa.instruction import Flow
+from cheriscope.codegen.isa.machine import ORDER_FLAGS, WORD_BYTES, ZERO_FLAG, registers_in
 from cheriscope.codegen.liveness import Liveness
 
 DIFFERENT = -1

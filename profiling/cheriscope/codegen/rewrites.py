@@ -10,15 +10,8 @@ from cheriscope.codegen.idioms import Idiom, IdiomSite, is_apart, offset_of
 from cheriscope.codegen.isa import encode
 from cheriscope.codegen.isa.capability import extension_of
 from cheriscope.codegen.isa.forms import D, M, N
-from cheriscope.codegen.isa.instruction import (
-    CAPABILITY_BYTES,
-    ORDER_FLAGS,
-    WORD_BYTES,
-    ArmInstruction,
-    Flow,
-    Op,
-    registers_in,
-)
+from cheriscope.codegen.isa.instruction import ArmInstruction, Flow, Op
+from cheriscope.codegen.isa.machine import CAPABILITY_BYTES, ORDER_FLAGS, WORD_BYTES, registers_in
 from cheriscope.codegen.proof import DIFFERENT, Declined, Replacement, Rewrite
 
 Proposal = Callable[[ControlFlow, IdiomSite], Rewrite | None]

@@ -7,7 +7,7 @@ from itertools import zip_longest
 
 from cheriscope.codegen.code import Binary, unnamed
 from cheriscope.codegen.flow import ControlFlow
-from cheriscope.codegen.isa.instruction import WORD_BYTES
+from cheriscope.codegen.isa.machine import WORD_BYTES
 from cheriscope.codegen.ownership import handlers_by_address, owner_name
 
 # Above this, matching skips the commonest mnemonics: it takes quadratic time in those.

@@ -147,7 +147,7 @@ class _Arm(MachineCode):
         self._flow = ControlFlow(self._program, self._program.code)
 
     def _addresses(self, function: Function) -> list[int]:
-        from cheriscope.codegen.isa.instruction import WORD_BYTES
+        from cheriscope.codegen.isa.machine import WORD_BYTES
 
         words = range(function.start, function.end, WORD_BYTES)
         return [address for address in words if address in self._program.code]

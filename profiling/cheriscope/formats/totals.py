@@ -29,7 +29,6 @@ class ResourceUsage:
     system_seconds: float
     resources: dict[str, int]
     """The other figures, by their labels in the report, such as "page faults"."""
-    terminated_abnormally: bool
 
     @property
     def peak_memory_bytes(self) -> int:
@@ -101,6 +100,4 @@ def read_resource_usage(path: Path | str) -> ResourceUsage:
     if _PEAK_MEMORY not in resources:
         raise InputError(f"{name}: line {index + 2}: expected the {_PEAK_MEMORY}, as from time -l")
     real, user, system = (float(seconds.replace(b",", b".")) for seconds in times.groups())
-    earlier = lines[reports[-2][0] if len(reports) > 1 else 0 :]
-    abnormal = any(b"command terminated abnormally" in line for line in earlier)
-    return ResourceUsage(real, user, system, resources, abnormal)
+    return ResourceUsage(real, user, system, resources)

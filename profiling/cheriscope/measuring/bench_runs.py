@@ -9,18 +9,8 @@ from cheriscope.building.program import Build
 from cheriscope.measuring import jobs
 from cheriscope.measuring.runner import Runner
 from cheriscope.messages import note
-from cheriscope.model.experiment import (
-    ALLOCATOR,
-    COUNTS,
-    FAILED,
-    OK,
-    TIMED_OUT,
-    TIMING,
-    TOO_LONG,
-    BenchPlan,
-    Record,
-    Task,
-)
+from cheriscope.model.experiment import ALLOCATOR, COUNTS, TIMING, BenchPlan, Record, Task
+from cheriscope.model.status import FAILED, OK, TIMED_OUT, TOO_LONG
 from cheriscope.model.workload import Workload
 from cheriscope.targets.interface import Target
 

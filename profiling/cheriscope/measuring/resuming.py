@@ -8,8 +8,9 @@ from pathlib import Path
 from cheriscope.building.logged import job_count
 from cheriscope.errors import InputError
 from cheriscope.messages import note
-from cheriscope.model.experiment import OK, TIMED_OUT, TOO_LONG, BenchPlan, Record
+from cheriscope.model.experiment import BenchPlan, Record
 from cheriscope.model.manifest import Manifest, Plan
+from cheriscope.model.status import OK, TIMED_OUT, TOO_LONG
 from cheriscope.model.sweep import SweepPlan
 from cheriscope.runs.folder import store_derived
 from cheriscope.runs.layout import MANIFEST, RAW, RESULTS

@@ -18,17 +18,8 @@ from cheriscope.building.program import Job
 from cheriscope.errors import InputError
 from cheriscope.measuring.progress import Progress
 from cheriscope.messages import step
-from cheriscope.model.experiment import (
-    COUNTS,
-    FAILED,
-    OK,
-    TIMED_OUT,
-    TIMING,
-    TOO_LONG,
-    Record,
-    Task,
-)
-from cheriscope.model.sweep import CHECK, OUT_OF_MEMORY, PROBE, WRONG_ANSWER
+from cheriscope.model.experiment import CHECK, COUNTS, PROBE, TIMING, Record, Task
+from cheriscope.model.status import FAILED, OK, OUT_OF_MEMORY, TIMED_OUT, TOO_LONG, WRONG_ANSWER
 from cheriscope.model.workload import Outcome, WrongAnswer
 from cheriscope.runs.layout import STDERR, raw_folder
 from cheriscope.runs.printed import limit_output

@@ -10,8 +10,8 @@ from cheriscope.building.program import Job
 from cheriscope.measuring import jobs
 from cheriscope.measuring.runner import Runner
 from cheriscope.model.configuration import Configuration
-from cheriscope.model.experiment import OK, Record, Settings, Task
-from cheriscope.model.sweep import OUT_OF_MEMORY, PROBE
+from cheriscope.model.experiment import PROBE, Record, Settings, Task
+from cheriscope.model.status import OK, OUT_OF_MEMORY
 from cheriscope.model.workload import Workload
 from cheriscope.targets.interface import Target
 

@@ -14,17 +14,10 @@ from cheriscope.measuring.runner import Runner
 from cheriscope.measuring.sweep_runs import SweepRuns
 from cheriscope.messages import note, warn
 from cheriscope.model.configuration import Configuration
-from cheriscope.model.experiment import OK, PlannedWorkload, Settings
+from cheriscope.model.experiment import PlannedWorkload, Settings
 from cheriscope.model.grid import HEAP, Axis, Setting, combinations
-from cheriscope.model.sweep import (
-    BUILD_FAILED,
-    DEFAULTS,
-    HEAP_SIZE,
-    SMALLEST_HEAP,
-    Point,
-    Rule,
-    SweepPlan,
-)
+from cheriscope.model.status import BUILD_FAILED, OK
+from cheriscope.model.sweep import DEFAULTS, HEAP_SIZE, SMALLEST_HEAP, Point, Rule, SweepPlan
 from cheriscope.model.workload import Workload
 from cheriscope.programs import program_of
 from cheriscope.runs.folder import claimed

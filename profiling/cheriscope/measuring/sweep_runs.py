@@ -9,8 +9,9 @@ from cheriscope.analysis.sweep_figures import WorkloadRecords
 from cheriscope.building.program import Build
 from cheriscope.measuring.jobs import job_for
 from cheriscope.measuring.runner import Runner
-from cheriscope.model.experiment import OK, Record, Task
-from cheriscope.model.sweep import CHECK, PROBE, SMALLEST_HEAP, Point, SweepRun
+from cheriscope.model.experiment import CHECK, PROBE, Record, Task
+from cheriscope.model.status import OK
+from cheriscope.model.sweep import SMALLEST_HEAP, Point, SweepRun
 from cheriscope.model.workload import Workload
 
 

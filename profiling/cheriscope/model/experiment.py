@@ -11,8 +11,8 @@ from cheriscope.model.workload import Outcome, Workload
 TIMING, COUNTS, ALLOCATOR = "time", "counts", "allocator"
 KINDS = (TIMING, COUNTS, ALLOCATOR)
 """The ways in which a workload is run: natively, under counters, and in an instrumented build."""
-
-OK, FAILED, TIMED_OUT, TOO_LONG = "ok", "failed", "timed out", "too long to simulate"
+CHECK, PROBE = "check", "probe"
+"""A sweep's native runs that are not timings: the first at each point, and the heap search's."""
 
 
 @dataclass(frozen=True)

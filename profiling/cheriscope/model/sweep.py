@@ -9,14 +9,11 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from cheriscope.errors import InputError, known
-from cheriscope.model.experiment import COUNTS, OK, PlannedWorkload, Record, Settings, Task
+from cheriscope.model.experiment import COUNTS, PlannedWorkload, Record, Settings, Task
 from cheriscope.model.grid import Axis, Setting, combinations
 from cheriscope.model.manifest import Manifest
 from cheriscope.model.metrics import METRICS, Metric
-
-CHECK, PROBE = "check", "probe"
-"""Native runs that are not timings: the first at each point, and those of the heap search."""
-BUILD_FAILED, OUT_OF_MEMORY, WRONG_ANSWER = "failed to build", "out of memory", "wrong answer"
+from cheriscope.model.status import OK
 
 DEFAULTS = "defaults"
 """The point that keeps the stage's own values. It is there to compare with, and never chosen."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from cheriscope.analysis.statistics import Estimate
 from cheriscope.messages import printable
-from cheriscope.render.distribution_chart import Distributions, draw_distributions
+from cheriscope.render.distribution_chart import Distributions, draw_distributions, log_scale
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -143,26 +143,22 @@ def _style() -> Iterator[None]:
 
 
 def _draw_histogram(axes: "Axes", histogram: Histogram) -> None:
-    from matplotlib.ticker import FuncFormatter, MaxNLocator
-
     axes.vlines(list(histogram.costs), 0, list(histogram.costs.values()), color=COLOURS[0])
     axes.set_ylim(bottom=0)
     axes.set_ylabel(histogram.axis)
-    axes.xaxis.set_major_locator(MaxNLocator(7, integer=True))
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda address, _: f"{int(address):#x}"))
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda cost, _: f"{cost:,.0f}"))
+    axes.locator_params(axis="x", nbins=7, integer=True)
+    axes.xaxis.set_major_formatter(lambda address, _: f"{int(address):#x}")
+    axes.yaxis.set_major_formatter(lambda cost, _: f"{cost:,.0f}")
 
 
 def _draw_shares(axes: "Axes", shares: Shares) -> None:
-    from matplotlib.ticker import PercentFormatter
-
     width, places = _GROUP_WIDTH / len(shares.series), range(len(shares.categories))
     for index, (name, fractions) in enumerate(shares.series.items()):
         xs = [place + (index + 0.5) * width - _GROUP_WIDTH / 2 for place in places]
         axes.bar(xs, fractions, width, color=COLOURS[index % len(COLOURS)], label=printable(name))
     axes.set_xticks(places, [printable(category) for category in shares.categories])
     axes.set_ylabel(printable(shares.axis))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter("{x:.0%}")
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
 
 
@@ -207,16 +203,11 @@ def _draw_bars(axes: "Axes", chart: Chart) -> None:
 
 def ratio_scale(axes: "Axes", name: str, span: float) -> None:
     """Make the vertical axis one of ratios, whose highest is `span` times its lowest."""
-    from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
-
     logarithmic = span > LOGARITHMIC_BEYOND
     if logarithmic:
-        axes.set_yscale("log")
-        steps = (1, 2, 5) if span > _FEW_TICKS_BEYOND else (1, 1.5, 2, 3, 5, 7)
-        axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=20))
-        axes.yaxis.set_minor_formatter(NullFormatter())
+        log_scale(axes, (1, 2, 5) if span > _FEW_TICKS_BEYOND else (1, 1.5, 2, 3, 5, 7))
     axes.use_sticky_edges = False
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}x"))
+    axes.yaxis.set_major_formatter(lambda value, _: f"{value:g}x")
     axes.set_ylabel(printable(name) + (" (log scale)" if logarithmic else ""))
     axes.axhline(1, color="black", linewidth=0.8, zorder=0.9)
     axes.grid(axis="y", color="#dddddd", linewidth=0.6)

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from cheriscope.analysis.comparison import ALL, Comparison, Summary, mean_of
 from cheriscope.analysis.statistics import CONFIDENCE, Estimate, supported_digits
-from cheriscope.model.experiment import OK, TOO_LONG
 from cheriscope.model.metrics import ALLOCATIONS, BYTES, BYTES_PER_SECOND, SECONDS, Metric
 from cheriscope.model.samples import Absence, Samples, Series
+from cheriscope.model.status import OK, TOO_LONG
 from cheriscope.render.tables import ABSENT, Cell, Column, Table, Value
 
 GEOMETRIC_MEAN = "geometric mean"

@@ -116,22 +116,22 @@ def _draw_tails(axes: "Axes", chart: Distributions, colours: Mapping[str, str]) 
     _scale(axes, list(chart.tails.values()), chart.unit)
 
 
-def _scale(axes: "Axes", distributions: Sequence[Distribution], unit: str) -> None:
-    from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+def log_scale(axes: "Axes", steps: Sequence[float]) -> None:
+    """Make the vertical axis logarithmic, with a tick at these multiples of each power of ten."""
+    axes.set_yscale("log")
+    axes.locator_params(axis="y", subs=steps, numticks=20)
+    axes.yaxis.set_minor_formatter("")
 
+
+def _scale(axes: "Axes", distributions: Sequence[Distribution], unit: str) -> None:
     lowest = min(each.at_rank(1) for each in distributions)
     highest = max(each.at_rank(len(each)) for each in distributions)
     axes.use_sticky_edges = False
     if lowest > 0 and highest / lowest > _LOGARITHMIC_BEYOND:
-        axes.set_yscale("log")
-        steps = (1,) if highest / lowest > _FEW_TICKS_BEYOND else (1, 2, 5)
-        axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=20))
-        axes.yaxis.set_minor_formatter(NullFormatter())
+        log_scale(axes, (1,) if highest / lowest > _FEW_TICKS_BEYOND else (1, 2, 5))
         axes.set_ylabel("log scale")
     else:
         axes.set_ylim(0, highest * 1.05 or None)
-    axes.yaxis.set_major_formatter(
-        FuncFormatter(lambda value, _: amount_text(value, unit) if value else "0")
-    )
+    axes.yaxis.set_major_formatter(lambda value, _: amount_text(value, unit) if value else "0")
     axes.grid(axis="y", color="#dddddd", linewidth=0.6)
     axes.set_axisbelow(True)

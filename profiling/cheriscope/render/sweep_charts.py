@@ -85,8 +85,6 @@ def picture(stem: str, chart: TradeOff | Slopes) -> Picture:
 
 
 def _dots(chart: TradeOff, axes: "Axes") -> None:
-    from matplotlib.ticker import FixedLocator, FuncFormatter, NullLocator
-
     for kind, style in _MARKERS.items():
         if dots := [dot for dot in chart.dots if dot.kind == kind]:
             xs, ys = [dot.memory_bytes for dot in dots], [dot.cost.value for dot in dots]
@@ -102,9 +100,8 @@ def _dots(chart: TradeOff, axes: "Axes") -> None:
     ticks = sizes[:1]
     for size in sizes:
         ticks += [size] * (size / ticks[-1] > span**0.14)
-    axes.xaxis.set_major_locator(FixedLocator(ticks))
-    axes.xaxis.set_minor_locator(NullLocator())
-    axes.xaxis.set_major_formatter(FuncFormatter(lambda size, _: amount_text(size, BYTES)))
+    axes.set_xticks(ticks, [amount_text(size, BYTES) for size in ticks])
+    axes.set_xticks([], minor=True)
     axes.set_xlabel(f"{chart.memory_axis} (log scale)")
     _label_dots(axes, chart.dots)
     axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=len(_MARKERS), frameon=False)

@@ -8,8 +8,8 @@ from cheriscope.analysis import statistics
 from cheriscope.analysis.sweep_choice import Choice, Cliff, Figures, Standing
 from cheriscope.analysis.sweep_figures import Figure
 from cheriscope.model.events import MODEL_PREFIX
-from cheriscope.model.experiment import OK
 from cheriscope.model.metrics import BYTES
+from cheriscope.model.status import OK
 from cheriscope.model.sweep import DEFAULTS, MEMORIES, Point, SweepPlan
 from cheriscope.render.comparison_tables import amount_text, ratio_text, short_status
 from cheriscope.render.tables import Cell, Column, Table, Value

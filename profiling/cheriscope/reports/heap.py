@@ -7,8 +7,8 @@ from cheriscope.analysis import heap_search, statistics
 from cheriscope.analysis.comparison import ALL, HELD_OUT, TUNING
 from cheriscope.analysis.heap_search import HeapSearch
 from cheriscope.analysis.sweep_figures import varying_warning
-from cheriscope.model.experiment import FAILED, OK
 from cheriscope.model.metrics import BYTES
+from cheriscope.model.status import FAILED, OK
 from cheriscope.model.workload import Workload
 from cheriscope.render import tables
 from cheriscope.render.comparison_tables import GEOMETRIC_MEAN, amount_text, mean_name

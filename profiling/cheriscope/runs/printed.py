@@ -1,4 +1,4 @@
-"""Keeps a workload that prints a great deal from filling a run folder with copies of it."""
+"""Quotes and stores what a workload printed, however much that was."""
 
 import filecmp
 import os
@@ -7,9 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from cheriscope.diagnosis import RECORD_MARK
+from cheriscope.diagnosis.pauses import without_report
 from cheriscope.files import marked_lines, tail, write_atomically
 from cheriscope.runs.layout import STDERR, STDOUT
 
+_QUOTED_BYTES = 160
 _LONG_BYTES = 1 << 20
 _END_BYTES = 1 << 16
 
@@ -22,6 +24,12 @@ def excerpt(path: Path) -> bytes:
             return file.read(size)
         gap = f"\n[cheriscope left out {size - 2 * _END_BYTES:,} bytes here]\n"
         return file.read(_END_BYTES) + gap.encode() + tail(path, _END_BYTES)
+
+
+def last_line(path: Path) -> str:
+    """A colon and the last line of a file, to end an error's message with. Empty if it has none."""
+    line = without_report(tail(path)).strip().rpartition(b"\n")[2]
+    return f": {line[:_QUOTED_BYTES].decode(errors='replace')}" if line else ""
 
 
 def limit_output(folder: Path, kept: set[Path], *, whole: bool) -> None:

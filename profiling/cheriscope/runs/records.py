@@ -11,9 +11,19 @@ import msgspec
 
 from cheriscope.errors import InputError
 from cheriscope.files import write_atomically, writing
-from cheriscope.model.experiment import COUNTS, KINDS, TIMING, BenchPlan, BenchRun, Record, Task
+from cheriscope.model.experiment import (
+    CHECK,
+    COUNTS,
+    KINDS,
+    PROBE,
+    TIMING,
+    BenchPlan,
+    BenchRun,
+    Record,
+    Task,
+)
 from cheriscope.model.metrics import metrics_of
-from cheriscope.model.sweep import CHECK, PROBE, SweepPlan, SweepRun
+from cheriscope.model.sweep import SweepPlan, SweepRun
 from cheriscope.runs.folder import read_manifest
 from cheriscope.runs.layout import RESULTS
 

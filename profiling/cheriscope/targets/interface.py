@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 from cheriscope.building.program import Build, Job, Program
-from cheriscope.diagnosis.pauses import without_report
 from cheriscope.errors import RunError
-from cheriscope.files import tail, write_atomically
+from cheriscope.files import write_atomically
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.experiment import Settings
 from cheriscope.model.measurement import Measurement, Sampling
@@ -17,8 +16,6 @@ from cheriscope.model.platform import Platform
 from cheriscope.model.workload import Outcome, WrongAnswer
 from cheriscope.runs.layout import FAILURE_LOG, STDERR, STDOUT
 from cheriscope.runs.printed import excerpt
-
-_QUOTED_BYTES = 160
 
 
 @dataclass(frozen=True)
@@ -68,12 +65,6 @@ def failure(job: Job, folder: Path, cause: str, kind: type[JobFailed] = JobFaile
     parts = (f"--- {path.name}\n".encode() + excerpt(path) for path in outputs)
     write_atomically(log, os.fsencode(f"{job}: {cause}\n") + b"".join(parts))
     return kind(f"{job}: {cause}", log)
-
-
-def last_line(path: Path) -> str:
-    """A colon and the last line of a file, to end an error's message with. Empty if it has none."""
-    line = without_report(tail(path)).strip().rpartition(b"\n")[2]
-    return f": {line[:_QUOTED_BYTES].decode(errors='replace')}" if line else ""
 
 
 def checked_outcome(job: Job, folder: Path) -> Outcome:

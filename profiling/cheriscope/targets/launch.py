@@ -16,7 +16,8 @@ from cheriscope.building.program import Job
 from cheriscope.errors import RunError
 from cheriscope.files import write_tree
 from cheriscope.runs.layout import STDERR
-from cheriscope.targets.interface import JobTimedOut, failure, last_line
+from cheriscope.runs.printed import last_line
+from cheriscope.targets.interface import JobTimedOut, failure
 from cheriscope.targets.processes import Ending, Limit, Processes, describe_status
 
 _NEVER = "0x7fffffffffff"

@@ -73,5 +73,5 @@ def _subject(args: argparse.Namespace) -> Subject:
         raise InputError(f"--mode is for a run folder, and {args.input} is a recording")
     if args.executable is None:
         raise InputError(f"{args.input}: name the ELF file that it recorded, with --executable")
-    profile = reading.read_profile(args.input, args, addresses=True)
+    profile = reading.read_profile(args.input, args)
     return in_recording(args.input, profile, args.executable, args.source)

@@ -99,7 +99,7 @@ def _read_profile(args: argparse.Namespace, program: Binary) -> Profile | None:
     elf = program.elf
     if args.executable is None and elf and (elf.interpreter or elf.kind == "ET_EXEC"):
         args.executable = args.binary
-    profile = reading.read_profile(args.profile, args, addresses=True)
+    profile = reading.read_profile(args.profile, args)
     if not profile.addresses:
         raise InputError(
             f"{args.profile}: has no instruction addresses; give a hwpmc log or perf script text"

@@ -6,43 +6,30 @@ A group's name can stand for its benchmarks in `cheriscope bench`.
 import argparse
 import json
 
-from cheriscope.model.modes import MODES, STAGES
+from cheriscope.model.modes import MODES, STAGES, Mode
 from cheriscope.programs.micropython.catalogue import catalogue
 from cheriscope.render.tables import Column, Table, to_records, to_terminal
 
-
-def _benchmarks() -> Table:
-    return Table(
-        [Column("benchmark"), Column("groups"), Column("summary")],
-        [
-            [entry.name, " ".join(group for group in entry.groups if group != "all"), entry.summary]
-            for entry in catalogue().values()
-        ],
-    )
+_LISTS = {
+    "benchmarks": ("benchmark", "groups", "summary"),
+    "modes": ("mode", "targets", "summary"),
+    "stages": ("stage", "summary"),
+}
 
 
-def _modes() -> Table:
-    return Table(
-        [Column("mode"), Column("targets"), Column("summary")],
-        [
-            [
-                mode.name,
-                "board" if mode.refused_on_host else "host" if mode.refused_on_board else "both",
-                mode.summary,
-            ]
-            for mode in MODES.values()
-        ],
-    )
+def _rows(what: str) -> list[list[str]]:
+    if what == "stages":
+        return [[stage.name, stage.summary] for stage in STAGES.values()]
+    if what == "modes":
+        return [[mode.name, _targets(mode), mode.summary] for mode in MODES.values()]
+    return [
+        [entry.name, " ".join(group for group in entry.groups if group != "all"), entry.summary]
+        for entry in catalogue().values()
+    ]
 
 
-def _stages() -> Table:
-    return Table(
-        [Column("stage"), Column("summary")],
-        [[stage.name, stage.summary] for stage in STAGES.values()],
-    )
-
-
-_LISTS = {"benchmarks": _benchmarks, "modes": _modes, "stages": _stages}
+def _targets(mode: Mode) -> str:
+    return "board" if mode.refused_on_host else "host" if mode.refused_on_board else "both"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,6 +38,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    table = _LISTS[args.what]()
+    table = Table(list(map(Column, _LISTS[args.what])), _rows(args.what))
     print(json.dumps(to_records(table), indent=2) if args.json else to_terminal(table).rstrip())
     return 0

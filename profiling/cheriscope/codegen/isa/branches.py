@@ -1,7 +1,8 @@
 """A64 branches, traps and barriers."""
 
 from cheriscope.codegen.isa.forms import D, Draft, Forms, N
-from cheriscope.codegen.isa.instruction import LINK_REGISTER, ArmInstruction, Flow, Op
+from cheriscope.codegen.isa.instruction import ArmInstruction, Flow, Op
+from cheriscope.codegen.isa.machine import LINK_REGISTER
 
 FORMS = Forms()
 _THROUGH_REGISTER = (("br", Flow.INDIRECT_JUMP), ("blr", Flow.INDIRECT_CALL), ("ret", Flow.RETURN))

@@ -2,7 +2,8 @@
 
 from cheriscope.codegen.isa.branches import through_register
 from cheriscope.codegen.isa.forms import EXTENSIONS, D, Draft, Forms, M, N
-from cheriscope.codegen.isa.instruction import CAPABILITY_BYTES, ArmInstruction, Op
+from cheriscope.codegen.isa.instruction import ArmInstruction, Op
+from cheriscope.codegen.isa.machine import CAPABILITY_BYTES
 from cheriscope.codegen.isa.memory import Transfer, at_index, at_offset
 
 FORMS = Forms()

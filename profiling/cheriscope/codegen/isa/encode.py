@@ -1,6 +1,6 @@
 """Encodes the instructions that rewrites produce. None means that the operands do not fit."""
 
-from cheriscope.codegen.isa.instruction import ALL_64_BITS, CAPABILITY_BYTES, WORD_BYTES
+from cheriscope.codegen.isa.machine import ALL_64_BITS, CAPABILITY_BYTES, WORD_BYTES
 
 NOP = 0xD503201F
 TRAP = 0xD4200020

@@ -7,16 +7,8 @@ effects cannot disagree: a test of the one against LLVM is a test of the other.
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from cheriscope.codegen.isa.instruction import (
-    FLAGS,
-    STACK_POINTER,
-    ZERO_FLAG,
-    Access,
-    ArmInstruction,
-    Flow,
-    Op,
-    signed,
-)
+from cheriscope.codegen.isa.instruction import Access, ArmInstruction, Flow, Op
+from cheriscope.codegen.isa.machine import FLAGS, STACK_POINTER, ZERO_FLAG, signed
 
 # The lowest bit of each register field.
 D, N, A, M = 0, 5, 10, 16

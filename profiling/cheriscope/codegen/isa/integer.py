@@ -1,7 +1,8 @@
 """A64 integer arithmetic, with the aliases that LLVM prints."""
 
 from cheriscope.codegen.isa.forms import EXTENSIONS, A, D, Draft, Forms, M, N
-from cheriscope.codegen.isa.instruction import FLAGS, PAGE_BYTES, ArmInstruction, Op, signed
+from cheriscope.codegen.isa.instruction import ArmInstruction, Op
+from cheriscope.codegen.isa.machine import FLAGS, PAGE_BYTES, signed
 
 FORMS = Forms()
 _SHIFTS = ("lsl", "lsr", "asr", "ror")

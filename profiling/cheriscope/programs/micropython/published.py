@@ -1,6 +1,7 @@
 """Figures that others measured on Morello, from benchmarks/published.toml."""
 
 import tomllib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -80,11 +81,7 @@ def sources() -> dict[str, Publication]:
 
 @cache
 def figures() -> tuple[PublishedRatio, ...]:
-    return tuple(
-        PublishedRatio(source=sources()[key], **row)
-        for key, rows in _data()["figures"].items()
-        for row in rows
-    )
+    return tuple(PublishedRatio(source, **row) for source, row in _rows("figures"))
 
 
 def published_ratios(benchmark: str, stage: str) -> list[PublishedRatio]:
@@ -109,18 +106,18 @@ def nearest_published_ratios(benchmark: str, stage: str) -> list[PublishedRatio]
     return published_ratios(benchmark, stage if covered else "frame")
 
 
+def _rows(table: str, **wanted: str) -> Iterator[tuple[Publication, dict[str, Any]]]:
+    """The rows of one of the file's tables that have these values, each with its source."""
+    for key, rows in _data()[table].items():
+        yield from ((sources()[key], row) for row in rows if wanted.items() <= row.items())
+
+
 def compartment_figure(benchmark: str, metric: str) -> CompartmentFigure | None:
-    for key, rows in _data()["compartments"].items():
-        for row in rows:
-            if (row["benchmark"], row["metric"]) == (benchmark, metric):
-                return CompartmentFigure(source=sources()[key], **row)
-    return None
+    rows = _rows("compartments", benchmark=benchmark, metric=metric)
+    return next((CompartmentFigure(source, **row) for source, row in rows), None)
 
 
 def published_share(benchmark: str, stage: str, function: str) -> float | None:
     """The share of the benchmark's samples that fell in `function`."""
-    for rows in _data()["shares"].values():
-        for row in rows:
-            if (row["benchmark"], row["stage"], row["function"]) == (benchmark, stage, function):
-                return float(row["share"])
-    return None
+    rows = _rows("shares", benchmark=benchmark, stage=stage, function=function)
+    return next((float(row["share"]) for _, row in rows), None)

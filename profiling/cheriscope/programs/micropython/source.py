@@ -16,14 +16,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from cheriscope import resources
-from cheriscope.building.cache import (
-    cache_key,
-    cached,
-    digest_files,
-    digest_folder,
-    files_under,
-    log_path,
-)
+from cheriscope.building.cache import cache_key, cached, digest_files, files_under, log_path
 from cheriscope.building.logged import run_logged
 from cheriscope.errors import InputError, RunError
 from cheriscope.files import write_tree, writing
@@ -57,7 +50,7 @@ def patched_source() -> Path:
     variant = resources.PORT / "variant"
     # Rewording a patch's message changes no build.
     contents = [_MESSAGE.sub(b"", patch.read_bytes()) for patch in series]
-    name = f"patched-{cache_key(_pin()['digests'], contents, digest_folder(variant))}"
+    name = f"patched-{cache_key(_pin()['digests'], contents, digest_files(variant))}"
 
     def apply(tree: Path) -> None:
         shutil.copytree(pristine_source(), tree, dirs_exist_ok=True)

@@ -1,10 +1,10 @@
 """The parts of a profile's report that come from a native run of each mode."""
 
 from cheriscope.errors import InputError
-from cheriscope.model.experiment import OK
 from cheriscope.model.metrics import METRICS
 from cheriscope.model.modes import find_mode
 from cheriscope.model.profile_run import ProfileRun
+from cheriscope.model.status import OK
 from cheriscope.model.timings import Side, Timings
 from cheriscope.programs.micropython.instruments import PAUSES
 from cheriscope.render.distribution_tables import amount_cells, provenance

@@ -5,21 +5,13 @@ from collections.abc import Iterator
 from cheriscope.analysis import statistics
 from cheriscope.analysis.comparison import listed
 from cheriscope.analysis.sweep_choice import ON_CLIFF, RECOMMENDED, Choice, Figures, line_through
-from cheriscope.model.experiment import OK, TOO_LONG
 from cheriscope.model.grid import Axis
+from cheriscope.model.status import OK, TOO_LONG
 from cheriscope.model.sweep import DEFAULTS, MEMORIES, Point, SweepPlan
-from cheriscope.render.sweep_charts import (
-    CHOSEN,
-    OTHER,
-    OVER_CLIFF,
-    OWN,
-    Dot,
-    Line,
-    Slopes,
-    TradeOff,
-)
+from cheriscope.render import sweep_charts
+from cheriscope.render.sweep_charts import Dot, Line, Slopes, TradeOff
 
-_KINDS = {RECOMMENDED: CHOSEN, ON_CLIFF: OVER_CLIFF}
+_KINDS = {RECOMMENDED: sweep_charts.CHOSEN, ON_CLIFF: sweep_charts.OVER_CLIFF}
 
 
 def charts_of(
@@ -42,7 +34,11 @@ def _trade_off(plan: SweepPlan, choice: Choice, subject: str) -> TradeOff:
     dots, absent = [], dict[str, list[str]]()
     for name, each in choice.standings.items():
         if each.cost and each.memory_bytes:
-            kind = OWN if name == DEFAULTS else _KINDS.get(each.verdict, OTHER)
+            kind = (
+                sweep_charts.OWN
+                if name == DEFAULTS
+                else _KINDS.get(each.verdict, sweep_charts.OTHER)
+            )
             dots.append(Dot(_short_name(plan, each.point), each.memory_bytes, each.cost, kind))
         else:
             absent.setdefault(each.status, []).append(_short_name(plan, each.point))

@@ -3,18 +3,12 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from cheriscope.analysis import heap_search, statistics
-from cheriscope.analysis.bench_samples import NOT_RUN
+from cheriscope.analysis import heap_search, statistics, sweep_figures
 from cheriscope.analysis.comparison import ENOUGH_RUNS, listed
 from cheriscope.analysis.sweep_choice import Choice, Figures, choose
-from cheriscope.analysis.sweep_figures import (
-    WorkloadRecords,
-    figures_of,
-    held_out_warning,
-    varying_warning,
-)
-from cheriscope.model.experiment import OK, TOO_LONG
+from cheriscope.analysis.sweep_figures import WorkloadRecords, figures_of
 from cheriscope.model.metrics import BYTES
+from cheriscope.model.status import NOT_RUN, OK, TOO_LONG
 from cheriscope.model.sweep import MEMORIES, SMALLEST_HEAP, SweepPlan, SweepRun
 from cheriscope.render import sweep_charts, tables
 from cheriscope.render.comparison_tables import amount_text
@@ -101,7 +95,7 @@ def _method(run: SweepRun) -> Sequence[str]:
 def _doubts(run: SweepRun, figures: Figures, choice: Choice) -> Iterator[str | None]:
     plan = run.plan
     held_out = [name for name, workload in plan.workloads.items() if workload.held_out]
-    yield held_out_warning(held_out)
+    yield sweep_figures.held_out_warning(held_out)
     if choice.defaults_win:
         yield f"the rule prefers {plan.stage}'s own values to any that were tried"
     if any(figure.status == NOT_RUN for figure in figures.values()):
@@ -114,7 +108,7 @@ def _doubts(run: SweepRun, figures: Figures, choice: Choice) -> Iterator[str | N
         )
     varying = [name for name in plan.workloads if WorkloadRecords(run, name).output_varies]
     if plan.settings.check_output:
-        yield varying_warning(varying)
+        yield sweep_figures.varying_warning(varying)
     if not plan.simulated:
         yield _noise(plan, choice)
 

@@ -10,9 +10,9 @@ from cheriscope.analysis.sweep_choice import (
     Standing,
     line_through,
 )
-from cheriscope.model.experiment import OK
 from cheriscope.model.grid import HEAP, Axis
 from cheriscope.model.metrics import BYTES
+from cheriscope.model.status import OK
 from cheriscope.model.sweep import DEFAULTS, MEMORIES, SweepPlan
 from cheriscope.render.comparison_tables import amount_text, ratio_text
 

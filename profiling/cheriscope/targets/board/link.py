@@ -132,14 +132,11 @@ class Link:
             " board is back, the same command goes on from them"
         )
 
-    def stop(self) -> None:
-        """End the script that is running, from any thread, and refuse more."""
+    def close(self) -> None:
+        """End the script that is running, from any thread, and remove the board's folder."""
         self._closed = True
         if running := self._running:
             _hang_up(running)
-
-    def close(self) -> None:
-        self.stop()
         with self._lock:
             if self._reached and not self.lost:
                 self._reached = False

@@ -10,27 +10,15 @@ from cheriscope.formats.totals import read_resource_usage
 from cheriscope.model.measurement import Measurement
 from cheriscope.model.modes import Mode
 from cheriscope.model.workload import Outcome
-from cheriscope.runs.board_files import (
-    CROSSINGS,
-    ROOT,
-    TOOLS_LOG,
-    linker_statistics,
-    observed_protections,
-    text_of,
-)
+from cheriscope.runs import board_files
+from cheriscope.runs.board_files import CROSSINGS, ROOT, TOOLS_LOG, text_of
 from cheriscope.runs.layout import STDERR
 from cheriscope.runs.pmcstat import RECORDING
+from cheriscope.runs.printed import last_line
 from cheriscope.runs.samplers import compress
 from cheriscope.targets.board.script import protections
 from cheriscope.targets.board.survey import Survey
-from cheriscope.targets.interface import (
-    JobFailed,
-    JobTimedOut,
-    Result,
-    checked_outcome,
-    failure,
-    last_line,
-)
+from cheriscope.targets.interface import JobFailed, JobTimedOut, Result, checked_outcome, failure
 
 _SAMPLES_LOG = "samples.pmc"
 _TIMED_OUT = 124
@@ -103,7 +91,7 @@ def crossings_of(job: Job, folder: Path) -> int | None:
         return 0
     if (folder / CROSSINGS).is_dir():
         counted_outcome(job, folder, folder / CROSSINGS)
-    statistics = linker_statistics(folder)
+    statistics = board_files.linker_statistics(folder)
     return statistics.crossings if statistics else None
 
 
@@ -116,7 +104,7 @@ def confirm_protections(mode: Mode, folder: Path, survey: Survey) -> None:
             f"the {mode.name} interpreter does not start on the board: it {cause}"
             f"{last_line(folder / 'inspection.log')}"
         )
-    observed = observed_protections(folder, survey.facts)
+    observed = board_files.observed_protections(folder, survey.facts)
     for name, wanted in protections(mode).items():
         if observed[name] not in (wanted, None):
             asked, found = ("on", "off") if wanted else ("off", "on")

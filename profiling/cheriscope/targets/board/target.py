@@ -23,11 +23,12 @@ from cheriscope.model.workload import Outcome
 from cheriscope.runs import board_files, pmcstat
 from cheriscope.runs.board_files import ROOT, SURVEY, read_settings, text_of
 from cheriscope.runs.layout import INTERPRETER, STDERR, STDOUT
+from cheriscope.runs.printed import last_line
 from cheriscope.targets.board import results
 from cheriscope.targets.board.link import BoardLost, Link
 from cheriscope.targets.board.script import Script, with_defaults
 from cheriscope.targets.board.survey import Survey, require
-from cheriscope.targets.interface import Check, Result, Target, checked_outcome, last_line
+from cheriscope.targets.interface import Check, Result, Target, checked_outcome
 
 _OUT, _GROUPS = "job", "groups.txt"
 _GET_COMPILER = (
