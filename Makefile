@@ -59,9 +59,10 @@ test-quick: .venv/installed-dev ## Run the tests that build nothing, for everyda
 	@$(PACKAGES) build measure perf test
 	$(BIN)/pytest --numprocesses auto -m 'not slow and not full'
 
+# One worker more than there are cores, since many of these tests wait.
 test: .venv/installed-dev ## Run the tests, with each mode at the default stage
 	@$(PACKAGES) build speed measure perf test
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --dist worksteal
 
 test-patches: .venv/installed-dev ## Take out each correctness patch, and see that it is missed
 	@$(PACKAGES) build speed

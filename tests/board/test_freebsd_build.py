@@ -54,7 +54,7 @@ def test_the_port_cross_compiles_and_links_without_a_warning():
         ("/bin/sh", "-c", ZIG_CC, "cc"),
         "zig cc",
         identity=f"zig {version('ziglang')}",
-        make_variables=("UNAME_S=FreeBSD",),
+        make_variables=("UNAME_S=FreeBSD", "COPT=-O0"),
     )
     build = MicroPython().build(HYBRID, compiler)
     check_is_the_port_for_freebsd(build.path)

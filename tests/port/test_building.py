@@ -93,7 +93,7 @@ def cache(tmp_path):
     folder = tmp_path / "a cache's folder"
     folder.mkdir()
     for entry in cache_root().iterdir():
-        if entry.is_dir() and entry.name.startswith(("source-", "mpy-cross-")):
+        if entry.is_dir() and entry.name.startswith(("source-", "mpy-cross-", "ccache")):
             (folder / entry.name).symlink_to(entry)
     return folder
 

@@ -159,7 +159,7 @@ def test_random_damage_gives_an_error_or_a_profile(recordings, board, tmp_path, 
         data = recordings[kind] if trial % 10 else gzip.compress(recordings[kind], mtime=0)
         path.write_bytes(damaged(data, rng))
         try:
-            profiles = read_events(path, ReadOptions(root=board.root, addresses=True))
+            *_, profiles = read_events(path, ReadOptions(root=board.root, addresses=True))
         except InputError as error:
             assert str(error).startswith(str(path))
             outcomes.add("refused")

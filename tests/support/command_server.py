@@ -75,8 +75,12 @@ def _serve():
 
 
 def _be_the_command(descriptors, arguments, environment, cwd, timeout):
+    from cheriscope.building import machine_lock
     from cheriscope.cli import main
 
+    # No test needs a quiet machine, and waiting for one another's builds would take minutes. The
+    # tests of the lock itself start processes of their own.
+    machine_lock._held[machine_lock.HOST] = 1
     for number, descriptor in enumerate(descriptors):
         os.dup2(descriptor, number)
         os.close(descriptor)

@@ -57,16 +57,13 @@ class Instrument:
 
     folder: str
     """Where a profile keeps the run's files, inside a mode's raw folder."""
-    read: Callable[[Record, Path, Mapping[str, int]], Record]
-    """Adds the report to a record, given the run's folder and the build's tunables."""
+    read: Callable[[Mapping[str, int], Record, Path], Record]
+    """Adds the report to a record, given the build's tunables and the run's folder."""
     suits_profile: Callable[[Workload, Mode, Sequence[Mode]], bool]
     """Whether a profile of this workload in these modes needs the run in one of them."""
     variant: Callable[[Configuration], Configuration] = lambda configuration: configuration
     """The build that makes the report, given the one that is measured."""
     environment: Mapping[str, str] = field(default_factory=dict)
-
-    def reader(self, tunables: Mapping[str, int]) -> Callable[[Record, Path], Record]:
-        return lambda record, folder: self.read(record, folder, tunables)
 
 
 class Program(Protocol):

@@ -11,7 +11,7 @@ from cheriscope.formats.options import ReadOptions
 from cheriscope.formats.source import InputFile, open_source
 from cheriscope.model.profile import Profile
 
-__all__ = ["FORMATS", "ReadOptions", "read_columns", "read_events", "read_profile"]
+__all__ = ["FORMATS", "ReadOptions", "read_columns", "read_profile"]
 
 _FOLDED = "folded"
 _DEFAULTS = ReadOptions()
@@ -89,7 +89,7 @@ def _ignored_option_warnings(name: str, kind: str, options: ReadOptions) -> list
     return [f"{name}: {flag} has no effect on the {kind} format" for flag in flags]
 
 
-def _read(path: Path | str, options: ReadOptions) -> tuple[str, str, list[Profile]]:
+def read_events(path: Path | str, options: ReadOptions) -> tuple[str, str, list[Profile]]:
     if options.format is not None and options.format not in FORMATS:
         raise unknown_name("format", options.format, FORMATS)
     with open_source(path) as source:
@@ -136,14 +136,9 @@ def _choose_event(name: str, profiles: list[Profile], event: str | None) -> Prof
     raise InputError(f"{name}: no samples of event {event!r}; it has {', '.join(events)}")
 
 
-def read_events(path: Path | str, options: ReadOptions = _DEFAULTS) -> list[Profile]:
-    """Read one profile for each event in the recording, in the recording's order."""
-    return _read(path, options)[2]
-
-
 def read_columns(path: Path | str, options: ReadOptions = _DEFAULTS) -> list[Profile]:
     """Read the chosen event's profile, or both profiles of a two-column folded file."""
-    name, kind, profiles = _read(path, options)
+    name, kind, profiles = read_events(path, options)
     if kind == _FOLDED:
         return [_choose_event(name, [profile], options.event) for profile in profiles]
     return [_choose_event(name, profiles, options.event)]

@@ -73,7 +73,7 @@ class BenchRuns:
         job, read = jobs.job_for(build, self._workloads[task.workload], settings), None
         if instrument := build.program.instruments.get(task.kind):
             job = jobs.with_instrument(job, instrument)
-            read = instrument.reader(self._plan.builds[task.configuration].tunables)
+            read = partial(instrument.read, self._plan.builds[task.configuration].tunables)
         if task.kind == TIMING and (task.workload, task.configuration) not in self._warm:
             self._warm.add((task.workload, task.configuration))
             for _ in range(settings.warmups):

@@ -160,7 +160,7 @@ def _run_instrument(runner: Runner, plan: ProfilePlan, draft: Path, extra: Instr
     """A failure is stored for the report to mention: the recordings are worth keeping anyway."""
     mode = extra.task.configuration
     place = Path(RAW, mode, extra.instrument.folder)
-    read = extra.instrument.reader(plan.modes[mode].tunables)
+    read = partial(extra.instrument.read, plan.modes[mode].tunables)
     record = runner.attempt(extra.task, extra.job, read, place)
     write_atomically(draft / place / RECORD, record_line(record))
 

@@ -24,7 +24,3 @@ class Timings:
     machine: Mapping[str, object]
     environment: Mapping[str, str]
     """The variables that the user added to each process's environment."""
-
-    @property
-    def label(self) -> str:
-        return self.platform.label

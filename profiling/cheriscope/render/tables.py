@@ -65,6 +65,10 @@ def wrap(sentences: str) -> str:
     )
 
 
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def to_markdown(table: Table) -> str:
     grid = [list(map(markdown_text, row)) for row in _text_grid(table)]
     grid.insert(1, ["---:" if column.format else "---" for column in table.columns])

@@ -27,7 +27,7 @@ def _counting_build(measured: Configuration) -> Configuration:
     return replace(measured, mode=mode, defines={**kept, COUNTERS_MACRO: 1}, patch_codegen=False)
 
 
-def _with_counters(record: Record, folder: Path, tunables: Mapping[str, int]) -> Record:
+def _with_counters(tunables: Mapping[str, int], record: Record, folder: Path) -> Record:
     """Only the counters are kept: counting distorts every time."""
     counters = read_counters(folder / STDERR, tunables[BLOCK_SIZE], KERNEL)
     return Record(record.task, record.status, allocator=counters.scalars())
@@ -37,7 +37,7 @@ def _has_own_allocator(_workload: Workload, mode: Mode, modes: Sequence[Mode]) -
     return all(each.name != SAME_ALLOCATOR.get(mode.name) for each in modes)
 
 
-def _with_pauses(record: Record, folder: Path, _tunables: Mapping[str, int]) -> Record:
+def _with_pauses(_tunables: Mapping[str, int], record: Record, folder: Path) -> Record:
     return replace(record, collector=read_collector(folder / STDERR))
 
 

@@ -12,7 +12,7 @@ from cheriscope.model.profile_run import ModeRun, ProfileRun
 from cheriscope.programs.micropython.published import nearest_published_ratios
 from cheriscope.render.costs import ratio_text
 from cheriscope.render.sections import Section
-from cheriscope.render.tables import Cell, Column, Table, Value, to_records
+from cheriscope.render.tables import Cell, Column, Table, Value, capitalised, to_records
 from cheriscope.reports.profile.graphs import against_baseline
 from cheriscope.runs.samplers import find_sampler
 
@@ -215,10 +215,6 @@ def unit_of(run: ProfileRun) -> str:
 
 def _ratio(value: Count | None, baseline: Count | None) -> float | None:
     return value / baseline if value is not None and baseline else None
-
-
-def capitalised(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def _plain(value: Any) -> str:

@@ -6,14 +6,8 @@ from cheriscope.model.configuration import Configuration
 from cheriscope.model.events import event_summary
 from cheriscope.model.profile_run import ProfileRun
 from cheriscope.render.sections import Section
-from cheriscope.render.tables import Column, Table
-from cheriscope.reports.profile.overview import (
-    capitalised,
-    event_ratio,
-    sampled_ratio,
-    shown_events,
-    unit_of,
-)
+from cheriscope.render.tables import Column, Table, capitalised
+from cheriscope.reports.profile.overview import event_ratio, sampled_ratio, shown_events, unit_of
 
 
 def against_stock(run: ProfileRun) -> Section | None:

@@ -22,9 +22,8 @@ from cheriscope.render.comparison_tables import (
     ratio_text,
 )
 from cheriscope.render.sections import Picture, Section, chart_picture
-from cheriscope.render.tables import Cell, Column, Table, Value
+from cheriscope.render.tables import Cell, Column, Table, Value, capitalised
 from cheriscope.reports.comparison import ratios_by_benchmark
-from cheriscope.reports.profile.overview import capitalised
 from cheriscope.reports.reproduce.figures import PUBLISHED, published_points
 from cheriscope.reports.reproduce.results import Results
 
