@@ -13,7 +13,8 @@ SIZE :=
 endif
 
 # The user's values travel unexpanded, in the environment: neither make nor a shell reads them.
-VARIABLES := BENCH ARGS FLAGS VARY MODE MODES STAGE STAGES TARGET SAMPLER SIZE RUNS OUT
+VARIABLES := BENCH ARGS FLAGS VARY MODE MODES STAGE STAGES TARGET SAMPLER SIZE RUNS OUT \
+	SOURCE PATCH C_MODULES AGAINST
 $(foreach name,$(VARIABLES),$(eval export CHERISCOPE_MAKE_$(name) := $$(value $(name))))
 unexport $(VARIABLES)
 # What was typed is used or refused. Under another make, the variables may be meant for that one.
@@ -24,7 +25,7 @@ endif
 MAKEOVERRIDES :=
 unexport MAKEFLAGS MFLAGS
 
-.PHONY: help setup profile bench sweep reproduce doctor test-quick test test-patches test-full lint
+.PHONY: help setup profile review bench sweep reproduce doctor test-quick test test-patches test-full lint
 .NOTPARALLEL:
 
 help: ## List the targets
@@ -34,10 +35,14 @@ help: ## List the targets
 	@echo 'make profile BENCH=pystone|SCRIPT.py [MODES=hybrid,purecap,c18n] [STAGE=block]'
 	@echo '             [TARGET=ssh://board] [SAMPLER=perf] [SIZE=small] [OUT=FOLDER]'
 	@echo '             [ARGS="arguments for the script"] [FLAGS="more flags for cheriscope"]'
+	@echo 'make review  SOURCE=DIR|PATCH=FILE|C_MODULES=DIR [AGAINST=REV], and as above'
 	@echo 'make bench   [BENCH="pystone fft"] [STAGES=ported,frame] [RUNS=10], and as above'
 	@echo 'make sweep   VARY="MACRO=32,64,128 heap=1M,4M" [MODE=purecap], and as above'
 
 profile: .venv/installed ## Profile BENCH in each mode, into flamegraphs/BENCH/
+	@exec $(BIN)/python -m cheriscope.cli.make $@
+
+review: .venv/installed ## Measure your own change, before against after
 	@exec $(BIN)/python -m cheriscope.cli.make $@
 
 bench: .venv/installed ## Measure benchmarks across modes and stages, with intervals
@@ -56,12 +61,12 @@ setup: .venv/installed ## Only install what profiling needs, and .venv/bin/cheri
 	@$(PACKAGES) build measure
 
 test-quick: .venv/installed-dev ## Run the tests that build nothing, for everyday work
-	@$(PACKAGES) build measure perf test
+	@$(PACKAGES) build source measure perf test
 	$(BIN)/pytest --numprocesses auto -m 'not slow and not full'
 
 # One worker more than there are cores, since many of these tests wait.
 test: .venv/installed-dev ## Run the tests, with each mode at the default stage
-	@$(PACKAGES) build speed measure perf test
+	@$(PACKAGES) build speed source measure perf test
 	$(BIN)/pytest --numprocesses $$(($$(nproc) + 1)) --dist worksteal
 
 test-patches: .venv/installed-dev ## Take out each correctness patch, and see that it is missed
@@ -69,7 +74,7 @@ test-patches: .venv/installed-dev ## Take out each correctness patch, and see th
 	$(BIN)/pytest --numprocesses auto -m full tests/port/test_patches.py
 
 test-full: .venv/installed-dev ## Run the slow tests too, with every mode at every stage
-	@$(PACKAGES) build speed measure perf test
+	@$(PACKAGES) build speed source measure perf test
 	$(BIN)/pytest --numprocesses auto -m ''
 
 lint: .venv/installed-dev ## Check the style and types of the Python, C and C++
@@ -90,7 +95,7 @@ $(BIN)/pip:
 
 .venv/installed: pyproject.toml | $(BIN)/pip
 	@echo 'cheriscope: installing Python packages into .venv' >&2
-	@$(BIN)/python -m pip install --quiet --editable . >&2
+	@$(BIN)/python -m pip install --quiet --no-compile --editable . >&2
 	@touch $@
 
 .venv/installed-dev: pyproject.toml | $(BIN)/pip

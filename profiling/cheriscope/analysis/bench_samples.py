@@ -9,7 +9,7 @@ from cheriscope.model.events import MODEL_PREFIX
 from cheriscope.model.experiment import COUNTS, KINDS, TIMING, BenchPlan, BenchRun, Record
 from cheriscope.model.measurement import WHOLE_PROCESS
 from cheriscope.model.metrics import METRICS, metrics_of
-from cheriscope.model.modes import MODES
+from cheriscope.model.modes import MODES, is_measurable
 from cheriscope.model.samples import Absence, Samples, Series
 from cheriscope.model.status import FAILED, NOT_RUN, OK, TOO_LONG
 from cheriscope.model.timings import Side, Timings
@@ -114,6 +114,8 @@ def _absences(
         elif not records:
             absences[kind] = Absence(NOT_RUN)
     voiding = absences.get(TIMING) or _differing_answer(plan, cells, workload, configuration)
+    if not (voiding or is_measurable(configuration)):
+        return dict.fromkeys(KINDS, Absence(NOT_RUN, "this mode is for tests, not for figures"))
     return dict.fromkeys(kinds, voiding) if voiding else absences
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from cheriscope.analysis.diff import ProfileDiff
 from cheriscope.analysis.stack_table import as_fraction
+from cheriscope.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -12,6 +13,16 @@ class Gate:
     limit_percent: float
     rise_percent: float
     reason: str
+
+
+def require_one_workload(comparison: ProfileDiff) -> None:
+    """Refuse to gate against a baseline of another workload, where both sides name theirs."""
+    old, new = comparison.before.workload, comparison.after.workload
+    if old and new and old != new:
+        raise InputError(
+            f"different workloads: {comparison.names[0]} is of {old} and {comparison.names[1]} is"
+            f" of {new}, so a limit would mean nothing"
+        )
 
 
 def apply_gate(comparison: ProfileDiff, limit_percent: float) -> Gate:

@@ -1,6 +1,6 @@
 """The public API of benchmark runs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,16 +8,25 @@ import numpy as np
 from cheriscope.analysis.bench_samples import failures, samples_of, timings_of
 from cheriscope.analysis.comparison import ALL, Comparison, compare
 from cheriscope.analysis.statistics import Estimate, Floats
-from cheriscope.api.common import PathLike, folder_for, removing_with, require_lists, workloads_of
+from cheriscope.api.common import (
+    PathLike,
+    change_of,
+    configurations_of,
+    folder_for,
+    removing_with,
+    workloads_of,
+)
+from cheriscope.diagnosis.faults import read_fault
 from cheriscope.errors import CheriscopeError, InputError, RunError, known, unknown_name
 from cheriscope.measuring.bench import BenchRequest, bench, with_stock
 from cheriscope.measuring.resuming import RunOptions
-from cheriscope.model.configuration import STOCK, Configuration
+from cheriscope.model.configuration import STOCK
 from cheriscope.model.experiment import COUNTS, TIMING, Record, Settings, Task
+from cheriscope.model.fault import CapabilityFault
 from cheriscope.model.modes import DEFAULT_STAGE
 from cheriscope.model.samples import Absence, Samples, Series
 from cheriscope.model.workload import DEFAULT_SIZE
-from cheriscope.runs.layout import STDOUT, raw_folder
+from cheriscope.runs.layout import STDERR, STDOUT, raw_folder
 from cheriscope.runs.records import read_bench
 from cheriscope.targets import HOST, open_target
 
@@ -175,17 +184,23 @@ def measure(
     target: str = HOST,
     out: PathLike | None = None,
     stock: bool = False,
+    env: Mapping[str, str] | None = None,
+    defines: Mapping[str, int | str] | None = None,
+    source: PathLike | None = None,
+    patches: Sequence[PathLike] = (),
+    c_modules: PathLike | None = None,
 ) -> Run:
     """Time and count benchmarks or scripts in each mode. The first mode is the baseline, and
     `stock` adds stock hybrid where that is tuned hybrid.
 
-    Raises CheriscopeError if one crashes, times out or gives a known wrong answer. Results that
-    `out` holds are replaced; without it, they last as long as the Run does.
+    Raises CheriscopeError if one crashes, times out or gives a known wrong answer, and in a checked
+    mode CapabilityFault. Results that `out` holds are replaced;
+    without it, they last as long as the Run does.
     """
     if not benchmarks or not modes or runs < 1:
         raise InputError("measure() needs a benchmark or a script, a mode, and a run")
-    require_lists(modes)
-    sides = [Configuration.named(mode, stage, heap_bytes) for mode in dict.fromkeys(modes)]
+    change = change_of(source, patches, c_modules)
+    sides = configurations_of(modes, stage, heap_bytes, defines, change)
     settings = Settings(
         runs,
         warmups=int(runs > 1),
@@ -193,13 +208,17 @@ def measure(
         simulation_limit=timeout,
         kinds=[TIMING, COUNTS],
         check_output=False,  # So that a test can compare the outputs, and show how they differ.
+        environment=dict(env or {}),
     )
     pairs = [(sides[0], each) for each in sides]
-    request = BenchRequest(workloads_of(benchmarks, arguments, size), pairs, settings)
+    request = BenchRequest(workloads_of(benchmarks, arguments, size), pairs, settings, testing=True)
     folder = folder_for(out)
     with open_target(target) as opened:
         bench(opened, with_stock(request) if stock else request, folder, RunOptions(fresh=True))
     run = Run(folder)
     for (benchmark, configuration), reason in run.failures.items():
+        raw = folder / raw_folder(Task(benchmark, configuration, TIMING))
+        if fault := read_fault(raw / STDERR):
+            raise CapabilityFault(f"{benchmark} in {configuration}", fault)
         raise RunError(f"{folder}: {benchmark} in {configuration}: {reason}")
     return removing_with(run, folder) if out is None else run

@@ -53,11 +53,16 @@ def log_path(name: str) -> Path:
     return cache_root() / f"{name}.log"
 
 
+def existing(name: str) -> Path | None:
+    """The entry `name`, if the cache has it whole."""
+    return cache_root() / name if _is_whole(cache_root() / name) else None
+
+
 def cached(name: str, produce: Callable[[Path], None]) -> Path:
     """The entry `name`, which `produce` fills on first use, and again if it has been damaged."""
-    entry = cache_root() / name
-    if _is_whole(entry):
+    if entry := existing(name):
         return entry
+    entry = cache_root() / name
     from filelock import FileLock, Timeout
 
     try:

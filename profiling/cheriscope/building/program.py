@@ -9,6 +9,7 @@ from cheriscope.building.compilers import Compiler
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.experiment import Record
 from cheriscope.model.modes import Mode
+from cheriscope.model.source import Source, SourceRequest
 from cheriscope.model.workload import Outcome, Workload
 
 
@@ -74,7 +75,13 @@ class Program(Protocol):
     tunables_probe: Workload
     """Prints the build's settings, and "heap_bytes", as a JSON object."""
 
-    def check_macros(self, names: Sequence[str]) -> None:
+    def prepare_source(self, request: SourceRequest) -> Source:
+        """Copy a user's changes into the cache, ready to be built."""
+
+    def difference(self, before: Source | None, after: Source | None) -> bytes:
+        """The unified diff between two sources. None stands for the program as we ship it."""
+
+    def check_macros(self, names: Sequence[str], source: Source | None) -> None:
         """Raise InputError for a macro that the source does not use."""
 
     def build(self, configuration: Configuration, compiler: Compiler) -> Build:
@@ -89,5 +96,5 @@ class Program(Protocol):
     def ran_out_of_memory(self, stderr: Path) -> bool:
         """Whether that is why a process failed."""
 
-    def archive_sources(self, archive: Path) -> None:
+    def archive_sources(self, source: Source | None, archive: Path) -> None:
         """Write the C source as a zip file, so that a profile can be annotated anywhere."""

@@ -4,9 +4,10 @@ import argparse
 
 from cheriscope.building.compilers import host_compiler
 from cheriscope.building.program import Build
+from cheriscope.cli import source_flags
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.modes import DEFAULT_STAGE, MODES, STAGES, find_mode, find_stage
-from cheriscope.programs import program_of
+from cheriscope.programs import find_program
 
 
 def add_build_options(parser: argparse.ArgumentParser) -> None:
@@ -22,10 +23,16 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
         metavar="MACRO=VALUE",
         help="override a tunable or another of MicroPython's settings",
     )
+    source_flags.add_arguments(parser)
 
 
 def chosen_build(args: argparse.Namespace) -> Build:
     pairs = (text.partition("=") for text in args.define)
     defines = {name: value if equals else "1" for name, equals, value in pairs}
-    wanted = Configuration(find_mode(args.mode), find_stage(args.stage), defines=defines)
-    return program_of(wanted).build(wanted, host_compiler(wanted.mode))
+    wanted = Configuration(
+        find_mode(args.mode),
+        find_stage(args.stage),
+        defines=defines,
+        source=source_flags.chosen(args),
+    )
+    return find_program(wanted.program).build(wanted, host_compiler(wanted.mode))

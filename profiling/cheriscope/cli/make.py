@@ -12,7 +12,9 @@ from cheriscope.messages import note
 
 _PREFIX = "CHERISCOPE_MAKE_"
 _FLAGS = ("MODE", "MODES", "STAGE", "STAGES", "TARGET", "SAMPLER", "SIZE", "RUNS", "OUT")
-_NAMES = ("BENCH", "ARGS", "FLAGS", "VARY", *_FLAGS)
+_CHANGES = ("SOURCE", "PATCH", "C_MODULES", "AGAINST")
+"""Used only when typed: other software leaves such names in the environment."""
+_NAMES = ("BENCH", "ARGS", "FLAGS", "VARY", *_FLAGS, *_CHANGES)
 # make exports what it is given, and cheriscope or its tools read these from their environment.
 _ENVIRONMENT = re.compile(
     r"PYTHON\w*|CHERI\w+|MICROPYTHON_SRC|\w*PATH|HOME|TMPDIR|SHELL|LANG|(LC|XDG|PIP|SSH)_\w+"
@@ -36,7 +38,8 @@ def _refuse_unused(command: str, typed: list[str]) -> None:
 
 
 def _command_line(command: str, variables: dict[str, str]) -> list[str]:
-    _refuse_unused(command, os.getenv(_PREFIX + "TYPED", "").split())
+    typed = os.getenv(_PREFIX + "TYPED", "").split()
+    _refuse_unused(command, typed)
     if command == "bench" and variables["STAGE"]:
         variables["STAGES"] = variables["STAGES"] or variables["STAGE"]
         variables["STAGE"] = ""
@@ -48,6 +51,8 @@ def _command_line(command: str, variables: dict[str, str]) -> list[str]:
     else:
         words = [bench] if bench and Path(bench).exists() else _words("BENCH", bench)
     words += [f"--{name.lower()}={variables[name]}" for name in _FLAGS if variables[name]]
+    for name in (name for name in _CHANGES if variables[name] and name in typed):
+        words.append(f"--{name.lower().replace('_', '-')}={variables[name]}")
     words += [f"--vary={each}" for each in _words("VARY", variables["VARY"])]
     words += _words("FLAGS", variables["FLAGS"])
     if variables["ARGS"]:

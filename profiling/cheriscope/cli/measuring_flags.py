@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cheriscope.building.logged import job_count
-from cheriscope.cli import values
+from cheriscope.cli import source_flags, values
 from cheriscope.cli.idle_flags import warn_idle
 from cheriscope.errors import InputError
 from cheriscope.measuring.resuming import RunOptions
@@ -23,6 +23,9 @@ REPEATED: dict[str, Any] = {"type": values.assignment, "action": "append", "defa
 _MOST_RUNS = 10_000
 _SHARED: dict[str, dict[str, Any]] = {
     "--target": {"default": HOST, "help": "where to run (default: %(default)s)"},
+    "--sampler": {"help": "on the host, callgrind (exact; the default) or perf (native speed)"},
+    "--event": {"help": "the event to sample (default: instructions, or else the CPU clock)"},
+    "--timeout": {"type": values.seconds, "metavar": "SECONDS", "help": "the limit for a process"},
     "--size": {"default": DEFAULT_SIZE, "help": f"{' or '.join(SIZES)} (default: %(default)s)"},
     "--heap-size": {"type": values.heap_size, "metavar": "BYTES", "help": "one heap for all: 2M"},
     "-D --define": {**REPEATED, "metavar": "MACRO=VALUE", "help": "override a tunable"},
@@ -35,6 +38,7 @@ _SHARED: dict[str, dict[str, Any]] = {
         "action": "store_true",
         "help": "on a board, first patch the interpreter as `codegen --patch` does",
     },
+    "--no-caches": {"action": "store_true", "help": "simulate no caches, which is quicker"},
     "--no-stock": {"action": "store_true", "help": "at `tuned`, do not compare with stock too"},
     "--any-output": {"action": "store_true", "help": "let a script's output differ between runs"},
     "--jobs -j": {"type": values.positive_integer, "metavar": "N", "help": "untimed runs at once"},
@@ -60,10 +64,11 @@ def add_flags(parser: argparse.ArgumentParser, *flags: str) -> None:
         parser.add_argument(*spellings[flag].split(), **_SHARED[spellings[flag]])
 
 
-def add_workloads(parser: argparse.ArgumentParser, default: str) -> None:
+def add_workloads(parser: argparse.ArgumentParser, *defaults: str) -> None:
+    default = " ".join(defaults)
     text = f"names or groups from `cheriscope list`, scripts, or folders (default: {default})"
     parser.add_argument(
-        "benchmarks", nargs="*", default=[default], metavar="BENCH|SCRIPT.py", help=text
+        "benchmarks", nargs="*", default=[*defaults], metavar="BENCH|SCRIPT.py", help=text
     )
 
 
@@ -107,7 +112,7 @@ def warn_unsuited(args: argparse.Namespace, found: list[Workload]) -> None:
 
 
 def configuration(args: argparse.Namespace, mode: str, stage: str) -> Configuration:
-    """This mode and stage, with those of --heap-size, -D and --patch-codegen that were given."""
+    """This mode and stage, with whichever of the flags that change a build were given."""
     given = vars(args)
     return Configuration(
         find_mode(mode),
@@ -115,6 +120,7 @@ def configuration(args: argparse.Namespace, mode: str, stage: str) -> Configurat
         given.get("heap_size"),
         dict(given.get("define", ())),
         given.get("patch_codegen", False),
+        source=source_flags.chosen(args),
     )
 
 

@@ -19,7 +19,15 @@ Reader = Callable[[str], bytes | None]
 """A source file's content, by its path in the debugging information."""
 
 _COMPILED_IN = "ports/unix"
-_ARCHIVED = ("py/*", "extmod/*", "shared/*/*", "ports/unix/*", "ports/unix/variants/*/*", "lib/*/*")
+_ARCHIVED = (
+    "c_modules/**/*",
+    "py/*",
+    "extmod/*",
+    "shared/*/*",
+    "ports/unix/*",
+    "ports/unix/variants/*/*",
+    "lib/*/*",
+)
 _SET_ADDRESS = b"\x00\x09\x02"  # DW_LNE_set_address, with which each function's rows begin.
 _FIRST_WITH_FILE_ZERO = 5
 _MOST_SOURCE_BYTES = 16 << 20
@@ -99,9 +107,14 @@ def archive_sources(tree: Path, archive: Path) -> None:
             zipped.writestr(name, file.read_bytes(), zipfile.ZIP_DEFLATED, compresslevel=3)
 
 
+def path_in_tree(path: str) -> str:
+    """A path from the debugging information, as it is from the top of the source tree."""
+    return posixpath.normpath(posixpath.join(_COMPILED_IN, path))
+
+
 def archive_reader(archive: Path) -> Reader:
     def read(path: str) -> bytes | None:
-        name = posixpath.normpath(posixpath.join(_COMPILED_IN, path))
+        name = path_in_tree(path)
         absent = suppress(OSError, KeyError, zipfile.BadZipFile, zlib.error)
         with absent, zipfile.ZipFile(archive) as zipped, zipped.open(name) as file:
             return file.read(_MOST_SOURCE_BYTES)

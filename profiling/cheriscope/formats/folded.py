@@ -26,6 +26,7 @@ _HEADER_FIELDS: dict[str, tuple[type, ...]] = {
     "period": (int, float),
     "sample_weight": (int, float),
     "label": (str,),
+    "workload": (str,),
 }
 _UNLIKE_RATIO = 10
 _SIDES = ("before", "after")

@@ -27,6 +27,8 @@ class BenchRequest:
     stock: Configuration | None = None
     stock_added: bool = False
     """These two are as in BenchPlan."""
+    testing: bool = False
+    """Whether the checked modes may run too, for their answers and faults alone."""
 
     @property
     def configurations(self) -> list[Configuration]:
@@ -66,7 +68,7 @@ def with_stock(request: BenchRequest) -> BenchRequest:
 
 def bench(target: Target, request: BenchRequest, folder: Path, options: RunOptions) -> BenchPlan:
     """Measure into `folder`, going on from whatever is there."""
-    jobs.check_measurable(target, request.configurations, request.settings)
+    jobs.check_measurable(target, request.configurations, request.settings, testing=request.testing)
     jobs.check_apart(request.workloads, folder)
     with claimed(folder, BenchPlan.KIND) as holds_run:
         target.prepare()
@@ -78,7 +80,8 @@ def bench(target: Target, request: BenchRequest, folder: Path, options: RunOptio
             resuming.require_unchanged(folder, old.manifest, target, _unchanged(old.plan, plan))
             resuming.resume_run(folder, old.plan, plan, retry=options.retry)
         else:
-            resuming.start_run(folder, jobs.manifest_for(target, plan))
+            resuming.start_run(folder, jobs.manifest_for(target, plan, request.configurations[0]))
+        jobs.store_source(folder, request.configurations[0])
         runs.finish(Runner(target, options.workers, folder, read_bench(folder).records))
     return plan
 

@@ -14,9 +14,9 @@ from cheriscope.model.bundle import BundledRequest, BundledWorkload, BundlePlan
 from cheriscope.model.configuration import PATCH_CODEGEN, Configuration
 from cheriscope.model.experiment import ALLOCATOR, TIMING, Settings
 from cheriscope.model.manifest import Manifest
+from cheriscope.model.source import Source
 from cheriscope.model.workload import Workload
 from cheriscope.runs.folder import read_manifest, replacing
-from cheriscope.runs.layout import RAW, SOURCES
 from cheriscope.runs.manifest import write_manifest
 from cheriscope.targets.board.bundle import Bundle
 from cheriscope.targets.board.script import workload_folder
@@ -35,17 +35,17 @@ def pack(bundle: Bundle, request: ProfileRequest, out: Path) -> None:
             bundle.record(job, draft, request.sampling)
         for extra in profile.instrument_jobs(bundle, request, recorded):
             bundle.run(extra.job, draft)
-        (draft / RAW).mkdir()
-        job.build.program.archive_sources(draft / RAW / SOURCES)
         bundle.save(draft)
         plan = BundlePlan(_saved(request), bundle.identity, bundle.builds)
         write_manifest(draft, Manifest(bundle.name, bundle.platform, plan))
+        profile.store_sources(draft, job.build)
 
 
 def unpack(folder: Path, draw: Callable[[Path], Drawn]) -> Drawn:
     """Make a profile's run folder from a bundle that has been to a board, as `profile` does."""
-    plan = read_manifest(folder, BundlePlan).details
-    request = _restored(plan.request, folder)
+    manifest = read_manifest(folder, BundlePlan)
+    plan = manifest.details
+    request = _restored(plan.request, manifest.source, folder)
     with Bundle(folder, plan.identity, plan.builds) as bundle:
         return profile.profile(bundle, request, folder / PROFILE_FOLDER, draw)
 
@@ -68,7 +68,7 @@ def _saved(request: ProfileRequest) -> BundledRequest:
     )
 
 
-def _restored(saved: BundledRequest, folder: Path) -> ProfileRequest:
+def _restored(saved: BundledRequest, source: Source | None, folder: Path) -> ProfileRequest:
     place = folder / saved.workload_folder
     files = {name: (place / name).read_bytes() for name in saved.workload.files}
     fields: dict[str, Any] = vars(saved.workload) | {"files": files}
@@ -76,7 +76,11 @@ def _restored(saved: BundledRequest, folder: Path) -> ProfileRequest:
     if workload_folder(workload) != saved.workload_folder:
         raise InputError(f"{place}: has changed since the bundle was made")
     configurations = [
-        replace(Configuration.named(mode, saved.stage, saved.heap_bytes), defines=saved.defines)
+        replace(
+            Configuration.named(mode, saved.stage, saved.heap_bytes),
+            defines=saved.defines,
+            source=source,
+        )
         for mode in saved.modes
     ]
     kinds = [TIMING, ALLOCATOR] if saved.counters else [TIMING]

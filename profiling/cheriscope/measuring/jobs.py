@@ -3,26 +3,35 @@
 import json
 import tempfile
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from cheriscope.building.program import Build, Instrument, Job
 from cheriscope.errors import InputError, RunError
+from cheriscope.files import write_tree
 from cheriscope.model.configuration import PATCH_CODEGEN, Configuration
 from cheriscope.model.experiment import Settings
 from cheriscope.model.manifest import Manifest, PlanT
 from cheriscope.model.modes import BASELINE_MODE
 from cheriscope.model.platform import MORELLO
 from cheriscope.model.workload import Workload
-from cheriscope.programs import program_of
-from cheriscope.runs.layout import RAW, STDOUT
+from cheriscope.programs import find_program
+from cheriscope.runs.layout import DIFF, RAW, STDOUT
+from cheriscope.runs.manifest import update_manifest
 from cheriscope.targets.interface import JobFailed, Target
 
 
 def check_measurable(
-    target: Target, configurations: Sequence[Configuration], settings: Settings
+    target: Target,
+    configurations: Sequence[Configuration],
+    settings: Settings,
+    *,
+    testing: bool = False,
 ) -> None:
-    """Refuse what the target cannot measure, before anything is built or written."""
+    """Refuse what the target cannot measure, before anything is built or written.
+
+    `testing` allows the modes that are only for tests.
+    """
     if patched := {each.mode for each in configurations if each.patch_codegen}:
         if target.architecture != MORELLO:
             raise InputError(
@@ -31,8 +40,13 @@ def check_measurable(
             )
         if patched == {BASELINE_MODE}:
             raise InputError(f"{PATCH_CODEGEN} has nothing to do: hybrid code is never patched")
-    for configuration in configurations:
-        target.check_mode(configuration.mode)
+    for mode in (each.mode for each in configurations):
+        target.check_mode(mode)
+        if not (mode.measurable or testing):
+            raise InputError(
+                f"mode {mode.name} is for tests, and its cost says nothing about CHERI's;"
+                " use `cheriscope run`"
+            )
     target.check_settings(settings)
 
 
@@ -44,7 +58,7 @@ def check_apart(workloads: Sequence[Workload], folder: Path) -> None:
 
 
 def build_for(target: Target, configuration: Configuration) -> Build:
-    return target.build(program_of(configuration), configuration)
+    return target.build(find_program(configuration.program), configuration)
 
 
 def job_for(
@@ -83,5 +97,15 @@ def tunables_of(target: Target, build: Build) -> dict[str, int]:
     return dict(sorted(settings.items()))
 
 
-def manifest_for(target: Target, plan: PlanT) -> Manifest[PlanT]:
-    return Manifest(target.name, target.platform, plan, target.machine(), target.versions())
+def manifest_for(target: Target, plan: PlanT, built: Configuration) -> Manifest[PlanT]:
+    facts = (target.machine(), target.versions())
+    return Manifest(target.name, target.platform, plan, *facts, built.source)
+
+
+def store_source(folder: Path, built: Configuration) -> None:
+    """Make a run folder name the user's changes and keep their diff, in place of earlier ones."""
+    update_manifest(folder, source=built.source and asdict(built.source))
+    if built.source:
+        write_tree(folder / RAW, {DIFF: find_program(built.program).difference(None, built.source)})
+    else:
+        (folder / RAW / DIFF).unlink(missing_ok=True)

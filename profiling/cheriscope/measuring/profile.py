@@ -9,23 +9,25 @@ from pathlib import Path
 from typing import TypeVar
 
 from cheriscope.building.cache import cache_root
-from cheriscope.building.program import Instrument, Job
-from cheriscope.errors import RunError
+from cheriscope.building.program import Build, Instrument, Job
+from cheriscope.errors import InputError, RunError
 from cheriscope.files import write_atomically
 from cheriscope.measuring import jobs
 from cheriscope.measuring.bench_runs import ACTIVITIES
+from cheriscope.measuring.estimate import warn_if_long
+from cheriscope.measuring.resuming import is_same_machine
 from cheriscope.measuring.runner import Runner
-from cheriscope.messages import warn
+from cheriscope.messages import note, warn
 from cheriscope.model.configuration import STOCK, Configuration
 from cheriscope.model.experiment import TIMING, Settings, Task
 from cheriscope.model.measurement import Sampling
 from cheriscope.model.profile_run import ProfiledBuild, ProfiledWorkload, ProfilePlan
 from cheriscope.model.workload import Workload
-from cheriscope.runs.folder import replacing
-from cheriscope.runs.layout import RAW, RECORD, SOURCES
+from cheriscope.runs.folder import read_manifest, replacing
+from cheriscope.runs.layout import MANIFEST, RAW, RECORD, SOURCES
 from cheriscope.runs.manifest import write_manifest
 from cheriscope.runs.records import record_line
-from cheriscope.runs.samplers import find_sampler
+from cheriscope.runs.samplers import find_sampler, read_recording
 from cheriscope.targets.interface import JobFailed, Target, TooManyStacks
 
 _MOST_AT_ONCE = 3  # With callgrind's budget for each, that keeps a profile under 2 GiB.
@@ -46,33 +48,66 @@ class ProfileRequest:
 
 
 def profile(
-    target: Target, request: ProfileRequest, out: Path, draw: Callable[[Path], Drawn]
+    target: Target,
+    request: ProfileRequest,
+    out: Path,
+    draw: Callable[[Path], Drawn],
+    earlier: Path | None = None,
 ) -> Drawn:
-    """Replace the run in `out`, once `draw` has reported on the new one. Else the old one stays."""
+    """Replace the run in `out`, once `draw` has reported on the new one. Else the old one stays.
+
+    Recordings that would come out the same are copied from `earlier`, which defaults to `out`.
+    """
     jobs.check_apart([request.workload], out)
     with replacing(out, ProfilePlan.KIND) as draft:
         recorded = recorded_jobs(target, request)
         extra = list(instrument_jobs(target, request, recorded))
-        manifest = jobs.manifest_for(target, _plan(target, request, recorded))
+        manifest = jobs.manifest_for(
+            target, _plan(target, request, recorded), request.configurations[0]
+        )
         # A user's script may write files of its own, so it never runs twice at once.
         runner = Runner(target, _MOST_AT_ONCE if request.workload.expected else 1, draft)
         try:
-            sampling, answers = _record(target, runner, request.sampling, recorded, draft / RAW)
+            sampling, answers = _reused(target, request, earlier or out, draft / RAW) or _record(
+                target, runner, request.sampling, recorded, draft / RAW
+            )
         except JobFailed as failed:
             raise JobFailed(failed.reason, _kept(failed.log)) from failed
         _require_one_answer(request.workload, answers)
         for name, job in recorded.items():
             runner.limit_output(draft / RAW / name, whole=True)
             shutil.copyfile(job.build.path, draft / RAW / name / job.build.program.name)
-        if not (draft / RAW / SOURCES).exists():  # A bundle brings its own.
-            job.build.program.archive_sources(draft / RAW / SOURCES)
         plan = _with_answers(replace(manifest.details, sampling=sampling), answers)
         for kind, activity in ACTIVITIES.items():
             wanted = [each for each in extra if each.task.kind == kind]
             run = partial(_run_instrument, runner, plan, draft)
             runner.each(activity, run, wanted, timed=kind == TIMING)
         write_manifest(draft, replace(manifest, details=plan))
+        if not (draft / RAW / SOURCES).exists():  # A bundle brings its own.
+            store_sources(draft, job.build)
         return draw(draft)
+
+
+def store_sources(folder: Path, build: Build) -> None:
+    """Keep with a run the C that was built, and how it differs from ours."""
+    (folder / RAW).mkdir(exist_ok=True)
+    build.program.archive_sources(build.configuration.source, folder / RAW / SOURCES)
+    jobs.store_source(folder, build.configuration)
+
+
+def holds(target: Target, request: ProfileRequest, folder: Path) -> bool:
+    """Whether the folder has a profile of this very workload, in these builds and settings."""
+    if not (folder / MANIFEST).exists():
+        return False
+    stored, recorded = read_manifest(folder, ProfilePlan), recorded_jobs(target, request)
+    plan, wanted = stored.details, _plan(target, request, recorded)
+    answers = {name: build.answer for name, build in plan.modes.items()}
+    answers[STOCK] = plan.stock.answer if plan.stock else None
+    same_plan = plan == _with_answers(replace(wanted, sampling=plan.sampling), answers)
+    same_source = stored.source == request.configurations[0].source
+    # The depth may have been lowered to fit the recording.
+    same_sampling = replace(plan.sampling, depth=request.sampling.depth) == request.sampling
+    return same_plan and same_sampling and same_source and is_same_machine(stored, target)
 
 
 def recorded_jobs(target: Target, request: ProfileRequest) -> dict[str, Job]:
@@ -126,12 +161,46 @@ def _plan(target: Target, request: ProfileRequest, recorded: Mapping[str, Job]) 
     return ProfilePlan(described, baseline.stage.name, *settings, builds, request.sampling, stock)
 
 
-def _with_answers(plan: ProfilePlan, answers: Mapping[str, str]) -> ProfilePlan:
+def _with_answers(plan: ProfilePlan, answers: Mapping[str, str | None]) -> ProfilePlan:
     return replace(
         plan,
-        modes={name: replace(build, answer=answers[name]) for name, build in plan.modes.items()},
+        modes={
+            name: replace(build, answer=answers.get(name)) for name, build in plan.modes.items()
+        },
         stock=plan.stock and replace(plan.stock, answer=answers[STOCK]),
     )
+
+
+def _reused(
+    target: Target, request: ProfileRequest, earlier: Path, raw: Path
+) -> tuple[Sampling, dict[str, str]] | None:
+    """Copy an earlier run's recordings, if they are whole and recording again would repeat them.
+
+    Samples never repeat, and a user's script may read files that have changed.
+    """
+    sampler = request.sampling.sampler
+    if request.workload.origin or not find_sampler(sampler).exact:
+        return None
+    try:
+        if not holds(target, request, earlier):
+            return None
+        stored = read_manifest(earlier, ProfilePlan)
+        plan = stored.details
+        builds = {**plan.modes, **({STOCK: plan.stock} if plan.stock else {})}
+        for name in builds:
+            read_recording(sampler, earlier / RAW / name)
+    except InputError:
+        return None
+    if stored.versions != target.versions():
+        return None
+    note(f"{request.workload.name} and its builds are unchanged, so the last recordings are kept")
+    for name in builds:
+        shutil.copytree(earlier / RAW / name, raw / name, ignore=_folders)
+    return plan.sampling, {name: build.answer or "" for name, build in builds.items()}
+
+
+def _folders(parent: str, names: list[str]) -> list[str]:
+    return [name for name in names if Path(parent, name).is_dir()]
 
 
 def _record(
@@ -146,6 +215,8 @@ def _record(
         own = replace(sampling, depth=1) if exact and name == STOCK else sampling
         return target.record(recorded[name], raw / name, own).answer
 
+    if exact:
+        warn_if_long(target, list(recorded.values()), sampling)
     description, hint = f"Profiling {workload.name} with {sampling.sampler}", _SIMULATION_HINT
     try:
         answers = runner.each(description, record, [*recorded], timed=not exact, hint=hint * exact)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from cheriscope.errors import InputError, RunError
 from cheriscope.measuring.bench import BenchRequest, bench
-from cheriscope.measuring.jobs import build_for, check_measurable
-from cheriscope.measuring.profile import ProfileRequest, profile
+from cheriscope.measuring.jobs import build_for, check_measurable, store_source
+from cheriscope.measuring.profile import ProfileRequest, holds, profile
 from cheriscope.measuring.resuming import RunOptions
 from cheriscope.messages import note, warn
 from cheriscope.model import study
@@ -16,11 +16,10 @@ from cheriscope.model.configuration import Configuration
 from cheriscope.model.experiment import TIMING, Settings
 from cheriscope.model.manifest import Manifest
 from cheriscope.model.measurement import Sampling
-from cheriscope.model.profile_run import ProfilePlan
+from cheriscope.model.source import Source
 from cheriscope.model.study import BASELINE, PURECAP, Profiled, StudyPlan
 from cheriscope.programs.micropython.catalogue import groups, resolve
-from cheriscope.runs.folder import claimed, read_manifest
-from cheriscope.runs.layout import MANIFEST
+from cheriscope.runs.folder import claimed
 from cheriscope.runs.manifest import update_manifest, write_manifest
 from cheriscope.runs.samplers import find_sampler
 from cheriscope.targets.interface import Target
@@ -37,6 +36,10 @@ class StudyRequest:
     """Names in the catalogue. If empty, the paper's, with a shorter look at all the others."""
     size: str
     settings: Settings
+    source: Source | None = None
+
+    def built(self, configuration: Configuration) -> Configuration:
+        return replace(configuration, source=self.source)
 
 
 def reproduce(
@@ -57,27 +60,28 @@ def reproduce(
         keys: dict[str, str] = {}
         for number, (name, part) in enumerate(parts.items(), 1):
             note(f"Part {number} of {len(plan.parts)}: {name}")
-            _require_same_builds(target, keys)
+            _require_same_builds(target, request, keys)
             builds = bench(target, part, folder / name, options).builds
             keys = {each: build.key for each, build in builds.items()} | keys
             # Only now is it known that this request may go on from the earlier one.
             platform = asdict(target.platform)
             place = {"target": target.name, "label": platform["label"], "platform": platform}
             update_manifest(folder, details=asdict(plan), **place)
+            store_source(folder, request.built(BASELINE))
         for number, profiled in enumerate(profiles, len(parts) + 1):
             note(f"Part {number} of {len(plan.parts)}: {profiled.part}")
-            _require_same_builds(target, keys)
-            wanted = _profile_part(target, profiled, request.size)
-            if options.fresh or not _holds(target, wanted, folder / profiled.part):
+            _require_same_builds(target, request, keys)
+            wanted = _profile_part(target, request, profiled)
+            if options.fresh or not holds(target, wanted, folder / profiled.part):
                 target.prepare(wanted.sampling)
                 profile(target, wanted, folder / profiled.part, draw_profile)
 
 
-def _require_same_builds(target: Target, keys: Mapping[str, str]) -> None:
+def _require_same_builds(target: Target, request: StudyRequest, keys: Mapping[str, str]) -> None:
     """Refuse to go on if the port was edited between two parts of the study."""
     for each in (BASELINE, *PURECAP.values()):
         known = keys.get(each.name)
-        if known and known != build_for(target, each).key:
+        if known and known != build_for(target, request.built(each)).key:
             raise RunError(f"the build of {each.name} changed during the study; use --fresh")
 
 
@@ -87,7 +91,8 @@ def _bench_parts(request: StudyRequest, chosen: list[str]) -> Iterator[tuple[str
         if name in _SIDE_RUNS:
             runs = min(settings.runs, _SIDE_RUNS[name])
             settings = replace(settings, runs=runs, warmups=0, kinds=[TIMING])
-        return BenchRequest([resolve(each, size=size) for each in benchmarks], pairs, settings)
+        built = [(request.built(first), request.built(second)) for first, second in pairs]
+        return BenchRequest([resolve(each, size=size) for each in benchmarks], built, settings)
 
     def against_baseline(*candidates: Configuration) -> _Pairs:
         return [(BASELINE, candidate) for candidate in candidates]
@@ -108,8 +113,8 @@ def _bench_parts(request: StudyRequest, chosen: list[str]) -> Iterator[tuple[str
     return ((name, part(name, *plan)) for name, plan in plans.items() if plan[0])
 
 
-def _profile_part(target: Target, profiled: Profiled, size: str) -> ProfileRequest:
-    sampling = Sampling(target.samplers[0])
+def _profile_part(target: Target, request: StudyRequest, profiled: Profiled) -> ProfileRequest:
+    sampling, size = Sampling(target.samplers[0]), request.size
     if profiled.sampled:
         try:
             native = Sampling(next(s for s in target.samplers if not find_sampler(s).exact))
@@ -118,16 +123,6 @@ def _profile_part(target: Target, profiled: Profiled, size: str) -> ProfileReque
         except (RunError, InputError) as error:
             warn(f"{error}; simulating {profiled.benchmark} at its small size instead")
             size = "small"
-    sides = [Configuration.named(mode, profiled.stage) for mode in profiled.modes]
+    sides = [request.built(Configuration.named(mode, profiled.stage)) for mode in profiled.modes]
     workload = resolve(profiled.benchmark, size=size)
     return ProfileRequest(workload, sides, sampling, Settings(timeout=math.inf))
-
-
-def _holds(target: Target, wanted: ProfileRequest, folder: Path) -> bool:
-    """Whether the folder has a profile of this very workload in these very builds."""
-    if not (folder / MANIFEST).exists():
-        return False
-    plan = read_manifest(folder, ProfilePlan).details
-    keys = {each.mode.name: build_for(target, each).key for each in wanted.configurations}
-    stored = {name: build.key for name, build in plan.modes.items()}
-    return stored == keys and plan.workload.digest == wanted.workload.digest

@@ -33,14 +33,18 @@ class RunOptions:
     """Discard only its failures."""
 
 
+def is_same_machine(old: Manifest[Plan], target: Target) -> bool:
+    machine = target.machine()
+    return all(old.machine.get(key) == machine.get(key) for key in _MACHINE_IDENTITY)
+
+
 def require_unchanged(
     folder: Path, old: Manifest[Plan], target: Target, unchanged: Mapping[str, bool]
 ) -> None:
     """Refuse to go on if the target, the machine or one of the named things has changed."""
-    machine = target.machine()
     place = {
         "the target": (old.target, old.label) == (target.name, target.platform.label),
-        "the machine": all(old.machine.get(key) == machine.get(key) for key in _MACHINE_IDENTITY),
+        "the machine": is_same_machine(old, target),
     }
     for subject, is_same in {**place, **unchanged}.items():
         if not is_same:

@@ -6,7 +6,7 @@ import tempfile
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from contextlib import nullcontext
 from dataclasses import replace
 from itertools import cycle
@@ -29,6 +29,7 @@ from cheriscope.targets.interface import JobFailed, JobTimedOut, Target, TooMany
 Reader = Callable[[Record, Path], Record]
 """Adds to a record what else its process left in a folder."""
 
+_WAKE_SECONDS = 0.5
 _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
@@ -110,6 +111,8 @@ class Runner:
         if self._folder is None or task.kind == PROBE:
             with tempfile.TemporaryDirectory(prefix="cheriscope-") as scratch:
                 record = self._attempt(task, job, read, Path(scratch), None)
+            if task.kind != PROBE:
+                return record
             outcome = record.outcome and Outcome(record.outcome.answer)
             return Record(task, record.status, record.reason, outcome=outcome)
         place = place or raw_folder(task)
@@ -171,8 +174,12 @@ class Runner:
         with ThreadPoolExecutor(self._workers, initializer=take_core) as pool:
             try:
                 futures = [pool.submit(work, item) for item in items]
-                for future in as_completed(futures):
-                    future.result()
+                pending = set(futures)
+                while pending:
+                    # A Ctrl-C that lands just before a wait begins is seen only when it ends.
+                    done, pending = wait(pending, _WAKE_SECONDS, FIRST_EXCEPTION)
+                    for future in done:
+                        future.result()
             except BaseException as error:
                 pool.shutdown(wait=False, cancel_futures=True)
                 # Closing ends the runs under way, but after TooManyStacks the target is needed.

@@ -19,7 +19,7 @@ from cheriscope.model.grid import HEAP, Axis, Setting, combinations
 from cheriscope.model.status import BUILD_FAILED, OK
 from cheriscope.model.sweep import DEFAULTS, HEAP_SIZE, SMALLEST_HEAP, Point, Rule, SweepPlan
 from cheriscope.model.workload import Workload
-from cheriscope.programs import program_of
+from cheriscope.programs import find_program
 from cheriscope.runs.folder import claimed
 from cheriscope.runs.records import read_sweep
 from cheriscope.targets.board.link import BoardLost
@@ -71,7 +71,8 @@ def sweep(target: Target, request: SweepRequest, folder: Path, options: RunOptio
         if old:
             resuming.resume_run(folder, old.plan, plan, retry=options.retry)
         else:
-            resuming.start_run(folder, jobs.manifest_for(target, plan))
+            resuming.start_run(folder, jobs.manifest_for(target, plan, request.base))
+        jobs.store_source(folder, request.base)
         run = read_sweep(folder)
         runner = Runner(target, options.workers, folder, run.records.values(), name_causes=True)
         SweepRuns(runner, run, builds, request.workloads).finish()
@@ -87,7 +88,8 @@ def _check(target: Target, request: SweepRequest) -> None:
             f"the {target.platform.label} has no {request.rule.cost}; use --cost instructions or"
             " cpu_time"
         )
-    program_of(request.base).check_macros([a.name for a in request.axes if a.name != HEAP])
+    macros = [axis.name for axis in request.axes if axis.name != HEAP]
+    find_program(request.base.program).check_macros(macros, request.base.source)
     if warning := held_out_warning([each.name for each in request.workloads if each.held_out]):
         warn(warning)
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 from cheriscope.model.modes import BASELINE_MODE, STAGES, Mode, Stage, find_mode, find_stage
+from cheriscope.model.source import Source
 
 PATCH_CODEGEN = "--patch-codegen"
 """The flag that patches a Morello build. A manifest lists it among such a build's flags."""
@@ -28,6 +29,8 @@ class Configuration:
     """Macros that override the program's own settings."""
     patch_codegen: bool = False
     program: str = "micropython"
+    source: Source | None = None
+    """None stands for the program as we ship it."""
 
     @classmethod
     def named(cls, mode: str, stage: str, heap_bytes: int | None = None) -> Self:
@@ -45,7 +48,7 @@ class Configuration:
         return self.mode == BASELINE_MODE and self.stage.level > STAGES["scaled"].level
 
     def stock(self) -> Self:
-        """Stock hybrid, with the same heap."""
+        """Stock hybrid, with the same heap and source."""
         return replace(
             self, mode=BASELINE_MODE, stage=STAGES["ported"], defines={}, patch_codegen=False
         )

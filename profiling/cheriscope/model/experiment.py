@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 from cheriscope.model.collector import CollectorWork
 from cheriscope.model.manifest import Manifest
 from cheriscope.model.measurement import Measurement
+from cheriscope.model.modes import is_measurable
 from cheriscope.model.workload import Outcome, Workload
 
 TIMING, COUNTS, ALLOCATOR = "time", "counts", "allocator"
@@ -81,7 +82,8 @@ class BenchPlan:
     def runs_of(self, kind: str, configuration: str | None = None) -> int:
         """How many processes of this kind each workload gets."""
         spared = kind == ALLOCATOR and self.stock_added and configuration == self.stock
-        if spared or kind not in self.settings.kinds:
+        only_tested = kind != TIMING and configuration and not is_measurable(configuration)
+        if spared or only_tested or kind not in self.settings.kinds:
             return 0
         repeats = kind == TIMING or (kind == COUNTS and not self.exact_counts)
         return self.settings.runs if repeats else 1

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from cheriscope._version import __version__
 from cheriscope.model.platform import Platform
+from cheriscope.model.source import Source
 
 
 class Plan(Protocol):
@@ -26,6 +27,8 @@ class Manifest(Generic[_Details]):
     details: _Details
     machine: dict[str, Any] = field(default_factory=dict)
     versions: dict[str, Any] = field(default_factory=dict)
+    source: Source | None = None
+    """The user's own changes, if the program was built with any."""
     created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
     cheriscope: str = __version__
 

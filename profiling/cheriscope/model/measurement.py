@@ -43,6 +43,8 @@ class Sampling:
     """Events between samples. None, here and for the event, leaves the sampler's default."""
     depth: int | None = None
     """The most callers to keep for a stack."""
+    caches: bool = True
+    """Whether a simulation includes the caches, which makes it slower."""
 
 
 @dataclass(frozen=True)

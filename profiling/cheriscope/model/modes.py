@@ -100,5 +100,11 @@ def find_mode(name: str) -> Mode:
     return MODES[known("mode", name, MODES)]
 
 
+def is_measurable(configuration: str) -> bool:
+    """Whether the cost of a configuration, named as in `purecap@tuned`, is worth reporting."""
+    mode = MODES.get(configuration.partition("@")[0])
+    return mode is None or mode.measurable
+
+
 def find_stage(name: str) -> Stage:
     return STAGES[known("stage", name, STAGES)]

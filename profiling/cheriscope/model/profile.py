@@ -49,6 +49,8 @@ class Profile:
     warnings: list[str] = field(default_factory=list)
     sample_weight: Count | None = None
     """What one sample adds to a count, where the counts have been scaled."""
+    workload: str | None = None
+    """What ran, with its arguments and size, where that is known."""
 
     @property
     def total(self) -> Count:

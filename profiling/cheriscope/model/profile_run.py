@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
-from cheriscope.errors import InputError
+from cheriscope.errors import InputError, known
 from cheriscope.model.manifest import Manifest
 from cheriscope.model.measurement import KERNEL, Recording, Sampling
 from cheriscope.model.modes import find_mode, find_stage
+from cheriscope.model.profile import Profile
 
 _MIB = 1 << 20
 
@@ -20,6 +21,11 @@ class ProfiledWorkload:
     digest: str
     expected: str | None
     """The right answer, which only the catalogue's benchmarks have."""
+
+    def __str__(self) -> str:
+        return " ".join([self.name, *self.arguments]) + (
+            f" ({self.size} size)" if self.size else ""
+        )
 
 
 @dataclass(frozen=True)
@@ -85,6 +91,10 @@ class ProfileRun:
     def baseline(self) -> ModeRun:
         return self.modes[0]
 
+    def profile_in(self, mode: str) -> Profile:
+        by_name = {each.name: each for each in self.modes}
+        return by_name[known("mode in this profile:", mode, by_name)].recording.profile
+
     @property
     def scope_text(self) -> str:
         scope = self.baseline.recording.measurement.scope
@@ -92,6 +102,4 @@ class ProfileRun:
 
     @property
     def title(self) -> str:
-        workload = self.plan.workload
-        size = f" ({workload.size} size)" if workload.size else ""
-        return f"{' '.join([workload.name, *workload.arguments])}{size} at stage {self.plan.stage}"
+        return f"{self.plan.workload} at stage {self.plan.stage}"

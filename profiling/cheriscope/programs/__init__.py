@@ -2,10 +2,16 @@
 
 from cheriscope.building.program import Program
 from cheriscope.model.configuration import Configuration
+from cheriscope.model.source import Source, SourceRequest
 
 
-def program_of(configuration: Configuration) -> Program:
+def find_program(name: str = Configuration.program) -> Program:
     from cheriscope.programs.micropython.program import MicroPython
 
     programs: dict[str, Program] = {MicroPython.name: MicroPython()}
-    return programs[configuration.program]
+    return programs[name]
+
+
+def prepared(request: SourceRequest) -> Source | None:
+    """The source that was asked for, or None if that is the program as we ship it."""
+    return None if request == SourceRequest() else find_program().prepare_source(request)

@@ -14,9 +14,12 @@ from cheriscope.runs.records import read_bench
 
 
 def paired_samples(
-    folders: tuple[Path, Path], configurations: tuple[str, str] | None = None
+    folders: tuple[Path, Path], configurations: tuple[str, str] | None = None, *, gate: bool = False
 ) -> list[tuple[Samples, Samples]]:
-    """Pair each configuration that is in both folders, or else the only one in each."""
+    """Pair each configuration that is in both folders, or else the only one in each.
+
+    For a `gate`, a benchmark must have the same size and arguments on both sides.
+    """
     before, after = map(_read, folders)
     sides = [samples_of(run) for run in (before, after)]
     pairs = [configurations] if configurations else _matching(folders, before, after)
@@ -25,16 +28,26 @@ def paired_samples(
     shared = [name for name in before.plan.workloads if name in after.plan.workloads]
     if not shared:
         raise InputError(f"{folders[0]} and {folders[1]} have no benchmark in common")
+    for name in shared if gate else ():
+        old, new = before.plan.workloads[name], after.plan.workloads[name]
+        if (old.size, old.arguments) != (new.size, new.arguments):
+            raise InputError(
+                f"different workloads: {name} has another size or other arguments in {folders[0]}"
+                f" than in {folders[1]}, so a limit would mean nothing"
+            )
     warnings = _differences(before, after, shared)
     return [
-        (_named(sides[0][first], folders[0], warnings), _named(sides[1][second], folders[1], []))
+        (
+            _named(sides[0][first], folders[0], before, warnings),
+            _named(sides[1][second], folders[1], after, []),
+        )
         for first, second in pairs
     ]
 
 
 def _read(folder: Path) -> BenchRun:
     if kind_of(folder) == ProfilePlan.KIND:
-        raise InputError(f"{folder}: holds a profile; compare its .folded files with `diff`")
+        raise InputError(f"{folder}: holds a profile; compare it with `diff`")
     return read_bench(folder)
 
 
@@ -64,5 +77,7 @@ def _differences(before: BenchRun, after: BenchRun, shared: list[str]) -> list[s
     return warnings
 
 
-def _named(side: Samples, folder: Path, warnings: list[str]) -> Samples:
-    return replace(side, name=f"{side.name} in {folder}", warnings=[*side.warnings, *warnings])
+def _named(side: Samples, folder: Path, run: BenchRun, warnings: list[str]) -> Samples:
+    source = [f"Source of {folder}: {run.manifest.source}."] if run.manifest.source else []
+    notes, warnings = [*source, *side.notes], [*side.warnings, *warnings]
+    return replace(side, name=f"{side.name} in {folder}", notes=notes, warnings=warnings)

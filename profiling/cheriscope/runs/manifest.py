@@ -12,6 +12,7 @@ from cheriscope.files import write_atomically
 from cheriscope.model.manifest import Manifest, Plan, PlanT
 from cheriscope.model.platform import HOST_PLATFORM, morello_board
 from cheriscope.model.profile_run import ProfilePlan
+from cheriscope.model.source import Source
 from cheriscope.runs.layout import MANIFEST
 
 FORMAT = "cheriscope run folder"
@@ -27,6 +28,7 @@ class Header(msgspec.Struct):
     cheriscope: str
     files: list[str]
     """The folder's entries that belong to this run, and so go when it is replaced."""
+    source: Source | None = None
 
 
 def write_manifest(folder: Path, manifest: Manifest[Plan]) -> None:

@@ -1,16 +1,28 @@
 """Loads the run folder of a profile."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from cheriscope.diagnosis import PYTHON_FRAMES_MACRO
 from cheriscope.diagnosis.python_frames import with_python_names
 from cheriscope.diagnosis.records import read_functions
+from cheriscope.errors import InputError, known
 from cheriscope.model.configuration import STOCK
 from cheriscope.model.profile_run import ModeRun, ProfilePlan, ProfileRun
 from cheriscope.runs.folder import read_manifest
 from cheriscope.runs.layout import RAW, STDERR, STDOUT
 from cheriscope.runs.samplers import read_recording
+
+
+def choose_mode(runs: Sequence[ProfileRun], wanted: str | None) -> str:
+    """The mode to compare in these runs: the one wanted, or purecap, or the last that all have."""
+    shared = [name for name in runs[0].plan.modes if all(name in r.plan.modes for r in runs)]
+    if not shared:
+        raise InputError(f"{' and '.join(str(run.folder) for run in runs)} have no mode in common")
+    if wanted:
+        return known("mode in these runs:", wanted, shared)
+    return "purecap" if "purecap" in shared else shared[-1]
 
 
 def read_profile_run(folder: Path, *, addresses: bool = False) -> ProfileRun:
@@ -20,7 +32,7 @@ def read_profile_run(folder: Path, *, addresses: bool = False) -> ProfileRun:
     for name, build in plan.modes.items():
         raw = folder / RAW / name
         recording = read_recording(plan.sampling.sampler, raw, addresses=addresses)
-        profile = replace(recording.profile, label=manifest.label)
+        profile = replace(recording.profile, label=manifest.label, workload=str(plan.workload))
         if PYTHON_FRAMES_MACRO in plan.defines:
             profile = with_python_names(profile, read_functions(raw / STDERR))
         modes.append(ModeRun(name, raw, build.tunables, replace(recording, profile=profile)))

@@ -20,8 +20,14 @@ _TIMEOUT_SECONDS = 600
 class SourceFrame(NamedTuple):
     function: str
     """The function's name, or empty where the debugging information has none."""
-    location: str
-    """The file and line, such as gc.c:712, or empty."""
+    path: str
+    line: int
+    """0 where it is not known."""
+
+    @property
+    def location(self) -> str:
+        """The file and line, such as gc.c:712, or empty."""
+        return f"{self.path.rpartition('/')[2]}:{self.line}" if self.line else ""
 
 
 def _find_tool(llvm_name: str, other_name: str) -> str | None:
@@ -63,16 +69,15 @@ def demangle(names: Iterable[str]) -> dict[str, str] | None:
 
 def _source_frame(function: str, place: str) -> SourceFrame:
     file, _, line = place.partition(" (discriminator")[0].rpartition(":")
-    name = file.rpartition("/")[2]
-    location = f"{name}:{line}" if line.isdigit() and int(line) and name != "??" else ""
-    return SourceFrame("" if function == "??" else function, location)
+    number = int(line) if line.isdigit() and not file.endswith("??") else 0
+    return SourceFrame("" if function == "??" else function, file, number)
 
 
 def source_frames(path: Path, addresses: Iterable[int]) -> dict[int, list[SourceFrame]]:
     """For each address, its function and then those inlined there, outermost first."""
     tool = _find_tool("llvm-addr2line", "addr2line")
     if tool is None:
-        raise InputError("--inline and --lines need llvm-addr2line or addr2line on PATH")
+        raise InputError("source lines need llvm-addr2line or addr2line on PATH")
     command = [tool, "-a", "-f", "-i", "-e", str(path.absolute())]
     lines = iter(_filter_lines(command, (f"{address:#x}" for address in addresses)) or ())
     found: dict[int, list[SourceFrame]] = {}

@@ -46,7 +46,8 @@ def check(sampling: Sampling) -> None:
 def record(launch: Launch, sampling: Sampling) -> None:
     depth = sampling.depth or _DEPTHS[0]
     shallower = [each for each in _DEPTHS if each < depth]
-    flags = (*_STACK_FLAGS, f"--separate-callers={depth}")
+    caches = () if sampling.caches else ("--cache-sim=no",)
+    flags = (*_STACK_FLAGS, *caches, f"--separate-callers={depth}")
     if not _simulate(launch, flags, limited=bool(shallower)):
         raise TooManyStacks(launch.job, shallower[0])
 

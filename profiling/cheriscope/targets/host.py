@@ -29,6 +29,7 @@ _RECORDERS = {"callgrind": callgrind, "perf": perf}
 _PACKAGE_GROUPS = {
     "build": "building",
     "speed": "quicker builds",
+    "source": "your own source",
     "measure": "measuring",
     "perf": "--sampler perf",
     "lint": "make lint",
@@ -60,11 +61,6 @@ class Host(Target):
     def check_mode(self, mode: Mode) -> None:
         if mode.refused_on_host:
             raise InputError(f"mode {mode.name} needs a board: {mode.refused_on_host}")
-        if not mode.measurable:
-            raise InputError(
-                f"mode {mode.name} is for tests, and its cost says nothing about CHERI's;"
-                " use `cheriscope run`"
-            )
 
     def check_settings(self, settings: Settings) -> None:
         if settings.core is not None and settings.core not in (allowed := os.sched_getaffinity(0)):

@@ -95,7 +95,7 @@ class Target(Protocol):
         """What its figures may claim."""
 
     def check_mode(self, mode: Mode) -> None:
-        """Raise InputError unless the mode can be measured here."""
+        """Raise InputError unless the mode can run here."""
 
     def check_settings(self, settings: Settings) -> None:
         """Raise InputError for a core or an environment that jobs could not be run with."""

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cheriscope.building.program import Job
+from cheriscope.diagnosis.faults import read_fault
 from cheriscope.errors import RunError
 from cheriscope.files import write_tree
 from cheriscope.runs.layout import STDERR
@@ -66,7 +67,7 @@ class Launch:
             raise failure(self.job, self.folder, cause, JobTimedOut)
         if ending.status != 0:
             cause = describe_status(ending.status) + last_line(self.folder / STDERR)
-            raise failure(self.job, self.folder, cause)
+            raise failure(self.job, self.folder, str(read_fault(self.folder / STDERR) or cause))
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import re
 from pathlib import Path
 
 from cheriscope.cli import measuring_flags as flags
-from cheriscope.cli import showing
+from cheriscope.cli import showing, source_flags
 from cheriscope.errors import known
 from cheriscope.measuring.bench import BenchRequest, bench, with_stock
 from cheriscope.model.configuration import PATCH_CODEGEN, Configuration
@@ -48,6 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--measure", default=",".join(KINDS), help="time, and which others (default: %(default)s)")
     flags.add_run_arguments(parser, Settings())
     flags.add_flags(parser, "--any-output", "--out", "--no-charts")
+    source_flags.add_arguments(parser)
     showing.add_form_arguments(parser)
 
 
@@ -95,6 +96,7 @@ def _folder_name(args: argparse.Namespace) -> str:
     """A name that is the same for the same selection, so that its run is resumed."""
     selection = {name: getattr(args, name) for name in _SELECTION}
     selection |= {"no_stock": True} if args.no_stock else {}
+    selection |= source_flags.selection(args)
     if selection == _SELECTION:
         return "bench"
     stem = re.sub(r"[^\w-]", "_", Path(args.benchmarks[0]).stem)[:40]

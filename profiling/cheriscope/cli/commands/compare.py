@@ -1,13 +1,16 @@
 """Compare two benchmark run folders, or two CSV files of timings, with intervals.
 
 Ratios are B over A. A CSV file has a line of column names and a row for each measurement; the
-part that each column plays is worked out unless the flags say.
+part that each column plays is worked out unless the flags say. The exit status is 1 only when
+--fail-above trips.
 """
 
 import argparse
+from functools import partial
 from pathlib import Path
 
-from cheriscope.analysis.comparison import compare
+from cheriscope.analysis.comparison import Comparison, compare
+from cheriscope.analysis.comparison_gate import regressions
 from cheriscope.cli import outputs, showing, values
 from cheriscope.errors import InputError
 from cheriscope.files import writing
@@ -28,6 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--mean", choices=("geometric", "arithmetic"), default="geometric", help="of each side")
     add("--seed", type=values.whole_number, default=0, metavar="N", help="for the bootstrap")
     add("--out", type=Path, metavar="DIR", help="also write tables, charts and index.html here")
+    text = "exit 1 if a time, a count of instructions or a column got worse by more, beyond noise"
+    add("--fail-above", metavar="PERCENT", type=values.percentage, help=text)
     showing.add_form_arguments(parser)
     add = parser.add_argument_group("for run folders").add_argument
     add(
@@ -48,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(f"{args.out}: is a run folder, with a report of its own; choose another")
     arithmetic = args.mean == "arithmetic"
     comparisons = [compare(*pair, arithmetic=arithmetic, seed=args.seed) for pair in _read(args)]
-    report = comparison_report("Comparison", comparisons)
+    report = comparison_report("Comparison", comparisons, failures=_regressions(comparisons, args))
     if args.out:
         files = {args.out / name: content for name, content in report.files().items()}
         with writing(args.out):
@@ -57,17 +62,29 @@ def run(args: argparse.Namespace) -> int:
         outputs.require_replaceable(*files)
         for path, content in files.items():
             outputs.write_output(path, content)
-    showing.show(report, args.form, args.out)
-    return 0
+    return showing.show_measured(report, args.form, args.out)
+
+
+def _regressions(comparisons: list[Comparison], args: argparse.Namespace) -> list[str]:
+    if args.fail_above is None:
+        return []
+    gate = partial(regressions, limit_percent=args.fail_above, from_files=not _are_folders(args))
+    return [reason for each in comparisons for reason in gate(each)]
+
+
+def _are_folders(args: argparse.Namespace) -> bool:
+    names = (args.baseline, args.candidate)
+    return any(name != STANDARD_INPUT and Path(name).is_dir() for name in names)
 
 
 def _read(args: argparse.Namespace) -> list[tuple[Samples, Samples]]:
     names = (args.baseline, args.candidate)
-    if any(name != STANDARD_INPUT and Path(name).is_dir() for name in names):
+    if _are_folders(args):
         if given := [flag for flag in _COLUMN_FLAGS if getattr(args, flag) is not None]:
             raise InputError(f"--{given[0]} is for CSV files, not for run folders")
         chosen = args.configurations and tuple(args.configurations)
-        return paired_samples((Path(args.baseline), Path(args.candidate)), chosen)
+        folders = (Path(args.baseline), Path(args.candidate))
+        return paired_samples(folders, chosen, gate=args.fail_above is not None)
     if args.configurations:
         raise InputError("--configurations is for run folders, not for CSV files")
     if names == (STANDARD_INPUT, STANDARD_INPUT):

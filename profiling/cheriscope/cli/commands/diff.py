@@ -1,4 +1,4 @@
-"""Compare two recordings: a ranked table, and a differential flame graph.
+"""Compare two recordings or profile folders: a ranked table, and a differential flame graph.
 
 Costs are compared as they are, since both sides usually did the same work. Red is overhead and
 blue is saving; differences within sampling noise stay neutral. One file is read as two-column
@@ -13,11 +13,11 @@ import sys
 from pathlib import Path
 
 from cheriscope.analysis.diff import ProfileDiff
-from cheriscope.analysis.diff_gate import apply_gate
+from cheriscope.analysis.diff_gate import apply_gate, require_one_workload
 from cheriscope.cli import drawing, idle_flags, outputs, reading, showing, values
 from cheriscope.errors import InputError
 from cheriscope.formats.folded import format_two_column
-from cheriscope.messages import note
+from cheriscope.messages import note, warn
 from cheriscope.model.profile import Profile
 from cheriscope.render import tables
 from cheriscope.render.diff_table import comparison_record, comparison_table, flat_table
@@ -29,8 +29,13 @@ _TEXT_FORMS = {"terminal": tables.to_terminal, "markdown": tables.to_markdown}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     flag = parser.add_argument
-    flag("before", metavar="BEFORE", help="any recording, or - for standard input")
+    flag(
+        "before",
+        metavar="BEFORE",
+        help="a recording, a run folder of `profile`, or - for standard input",
+    )
     flag("after", metavar="AFTER", nargs="?", help="the same; leave out for a two-column file")
+    flag("--mode", help="of run folders (default: purecap, or else the last that both have)")
     flag("-o", "--output", metavar="OUT", help="also draw the graph, as .svg or .html")
     flag("--two-column", metavar="OUT", help="also write FlameGraph's two-column format")
     showing.add_form_arguments(parser)
@@ -66,13 +71,19 @@ def run(args: argparse.Namespace) -> int:
         pictorial = {"widths", *idle_flags.flags_of(drawing.add_drawing_arguments)} - {"unit"}
         idle_flags.warn_idle(args, pictorial, "without -o")
 
-    if args.after is None:
+    if any(Path(file).is_dir() for file in files if file != outputs.STANDARD_STREAM):
+        sides, names = _from_folders(files, args)
+    elif args.mode:
+        raise InputError("--mode is for run folders, not for files")
+    elif args.after is None:
         sides, names = reading.read_columns(args.before, args, 2), drawing.column_names(args.before)
         if len(sides) != 2:
             raise InputError(f"{args.before}: holds one profile; name a second to compare it with")
     else:
         sides, names = [_one_profile(file, args) for file in files], _names(*files)
     comparison = drawing.compare(sides, names, args)
+    if args.fail_above is not None and not args.force:
+        require_one_workload(comparison)
 
     outputs.require_replaceable(args.output, args.two_column)
     if args.output is not None:
@@ -81,6 +92,28 @@ def run(args: argparse.Namespace) -> int:
     if args.two_column is not None:
         outputs.write_output(args.two_column, format_two_column(*comparison.as_profiles()))
     return _report(comparison, args, quiet=piped > 0)
+
+
+def _from_folders(
+    files: list[str], args: argparse.Namespace
+) -> tuple[list[Profile], tuple[str, str]]:
+    """One mode's profile from each run folder. The other side may be a file."""
+    from cheriscope.runs.profiles import choose_mode, read_profile_run
+
+    if len(files) == 1:
+        raise InputError(f"{files[0]}: is one run folder; name a second to compare it with")
+    runs = {file: read_profile_run(Path(file)) for file in files if Path(file).is_dir()}
+    mode = choose_mode(list(runs.values()), args.mode)
+    sides, names = [], []
+    for file, name in zip(files, _names(*files), strict=True):
+        run = runs.get(file)
+        sides.append(run.profile_in(mode) if run else _one_profile(file, args))
+        names.append(f"{name} ({mode})" if run else name)
+        for warning in run.warnings if run else ():
+            warn(f"{file}: {warning}")
+        if run and run.manifest.source:
+            note(f"Source of {file}: {run.manifest.source}.")
+    return sides, (names[0], names[1])
 
 
 def _one_profile(file: str, args: argparse.Namespace) -> Profile:

@@ -9,7 +9,7 @@ import json
 from dataclasses import asdict
 from typing import Any
 
-from cheriscope.cli import idle_flags
+from cheriscope.cli import idle_flags, source_flags
 from cheriscope.cli import measuring_flags as flags
 from cheriscope.errors import InputError
 from cheriscope.measuring import board_tests, jobs
@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--modes", default="hybrid,purecap", help="for --tests (default: %(default)s)")
     add("--stage", default=DEFAULT_STAGE.name, help="for --tests (default: %(default)s)")
     add(PATCH_CODEGEN, action="store_true", help="for --tests: patch the interpreter first")
+    source_flags.add_arguments(parser)
     add("--json", action="store_true", help="print the checks as JSON")
 
 
@@ -45,7 +46,9 @@ def run(args: argparse.Namespace) -> int:
     if args.tests is not None and args.target == HOST:
         raise InputError("--tests needs a board as --target; on the host, `make test` runs them")
     if args.tests is None:
-        idle_flags.warn_idle(args, {"modes", "stage", "patch_codegen"}, "without --tests")
+        idle_flags.warn_idle(
+            args, {"modes", "stage", "patch_codegen", *source_flags.NAMES}, "without --tests"
+        )
     with open_target(args.target) as target:
         checks = target.checks()
         ready = all(check.found is not None for check in checks if check.required)

@@ -10,7 +10,7 @@ import argparse
 
 from cheriscope.building.logged import job_count
 from cheriscope.cli import measuring_flags as flags
-from cheriscope.cli import showing, values
+from cheriscope.cli import showing, source_flags, values
 from cheriscope.measuring.smallest_heaps import smallest_heaps
 from cheriscope.model.experiment import Settings
 from cheriscope.model.modes import DEFAULT_STAGE, STAGES
@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     limit = "a run that takes longer has failed (default: %(default)s)"
     add("--timeout", type=values.seconds, default=Settings.timeout, metavar="SECONDS", help=limit)
     flags.add_flags(parser, "--size", "-D", "--env", "--target", "--jobs", "--any-output")
+    source_flags.add_arguments(parser)
     showing.add_form_arguments(parser)
 
 
@@ -44,5 +45,7 @@ def run(args: argparse.Namespace) -> int:
     workloads, workers = flags.workloads(args), args.jobs
     with open_target(args.target) as target:
         found = smallest_heaps(target, workloads, configurations, settings, workers or job_count())
-        report = heap_report(target.platform.label, workloads, found)
+        report = heap_report(target.platform.label, workloads, found).naming(
+            source_flags.chosen(args)
+        )
     return showing.show_measured(report, args.form)

@@ -8,7 +8,8 @@ import argparse
 import math
 
 from cheriscope.cli import measuring_flags as flags
-from cheriscope.cli import showing, values
+from cheriscope.cli import showing, source_flags, values
+from cheriscope.cli.idle_flags import warn_idle
 from cheriscope.diagnosis import PYTHON_FRAMES_MACRO
 from cheriscope.measuring.bundle import pack
 from cheriscope.measuring.jobs import check_measurable
@@ -38,16 +39,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--modes", default=_DEFAULT_MODES, help="the first is the baseline (default: %(default)s)")
     add("--stage", default=DEFAULT_STAGE.name, help=f"{', '.join(STAGES)} (default: %(default)s)")
     add("--target", default=HOST, help=f"{HOST} (default), ssh://BOARD, local or {BUNDLE}")
-    add("--sampler", help="on the host, callgrind (exact; the default) or perf (native speed)")
-    add("--event", help="the event to sample (default: instructions, or else the CPU clock)")
+    flags.add_flags(parser, "--sampler", "--event")
     add("--period", type=values.positive_integer, metavar="N", help="events between samples")
     add("--depth", type=values.positive_integer, metavar="N", help="callers kept for each stack")
     add("--size", help=f"{' or '.join(SIZES)} (default: full; small for callgrind at `ported`)")
-    flags.add_flags(parser, "--heap-size", "-D", "--env", PATCH_CODEGEN, "--no-stock")
+    flags.add_flags(
+        parser, "--heap-size", "-D", "--env", PATCH_CODEGEN, "--no-stock", "--no-caches"
+    )
     add("--python-frames", action="store_true", help="show Python functions among the C frames")
     add("--no-counters", action="store_true", help="skip the allocator's counters and the findings")
-    add("--timeout", type=values.seconds, metavar="SECONDS", help="the limit for each process")
-    flags.add_flags(parser, "--out")
+    flags.add_flags(parser, "--timeout", "--out")
+    source_flags.add_arguments(parser)
     showing.add_form_arguments(parser, "json")
 
 
@@ -63,7 +65,15 @@ def run(args: argparse.Namespace) -> int:
     )
     with Bundle() if args.target == BUNDLE else open_target(args.target) as target:
         check_measurable(target, configurations, settings)
-        sampling = Sampling(args.sampler or target.samplers[0], args.event, args.period, args.depth)
+        sampling = Sampling(
+            args.sampler or target.samplers[0],
+            args.event,
+            args.period,
+            args.depth,
+            not args.no_caches,
+        )
+        if not find_sampler(sampling.sampler).exact:
+            warn_idle(args, {"no_caches"}, "on samples")
         sizes = _SIMULATED_SIZES if find_sampler(sampling.sampler).exact else {}
         size = args.size or sizes.get(args.stage, DEFAULT_SIZE)
         workload = resolve(args.benchmark, args.passed_on, size)

@@ -7,7 +7,7 @@ command goes on where it stopped.
 import argparse
 
 from cheriscope.cli import measuring_flags as flags
-from cheriscope.cli import showing
+from cheriscope.cli import showing, source_flags
 from cheriscope.errors import known
 from cheriscope.measuring.reproduce import StudyRequest, reproduce
 from cheriscope.model.experiment import Settings
@@ -24,13 +24,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_flags(parser, "--size", "--out")
     parser.set_defaults(out=flags.OUTPUT / "reproduce")
     flags.add_run_arguments(parser, _DEFAULTS)
+    source_flags.add_arguments(parser)
     showing.add_form_arguments(parser, "json")
 
 
 def run(args: argparse.Namespace) -> int:
     for name in args.benchmarks:
         known("benchmark", name, catalogue())
-    request = StudyRequest([*dict.fromkeys(args.benchmarks)], args.size, flags.run_settings(args))
+    request = StudyRequest(
+        [*dict.fromkeys(args.benchmarks)],
+        args.size,
+        flags.run_settings(args),
+        source_flags.chosen(args),
+    )
     with open_target(args.target) as target:
         reproduce(target, request, args.out, flags.run_options(args), write_report)
     return showing.show_measured(write_report(args.out), args.form, args.out)

@@ -9,8 +9,9 @@ recommended.
 """
 
 import argparse
+from dataclasses import replace
 
-from cheriscope.cli import idle_flags, showing
+from cheriscope.cli import idle_flags, showing, source_flags
 from cheriscope.cli import measuring_flags as flags
 from cheriscope.measuring.sweep import SweepRequest, default_cost, default_memory, sweep
 from cheriscope.model.configuration import Configuration
@@ -54,6 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     flags.add_run_arguments(parser, Settings(), without="--warmups")
     flags.add_flags(parser, "--size", "--env", "--any-output", "--out", "--no-charts")
+    source_flags.add_arguments(parser)
     showing.add_form_arguments(parser)
 
 
@@ -61,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
     given = [*args.vary, *([] if args.heap_size is None else [(HEAP, args.heap_size)])]
     axes = [axis_of(name, listed.replace(",", " ").split()) for name, listed in given]
     combinations(axes)  # Refuses too large a grid before a board is asked anything.
-    base = Configuration.named(args.mode, args.stage)
+    base = replace(Configuration.named(args.mode, args.stage), source=source_flags.chosen(args))
     settings = flags.run_settings(
         args, check_output=not args.any_output, environment=dict(args.env)
     )
@@ -82,5 +84,6 @@ def _folder_name(args: argparse.Namespace, axes: list[Axis]) -> str:
     """A name that is the same for other values of the same tunables, so that a grid can grow."""
     varied = [axis.name for axis in axes if len(axis.values) > 1]
     fixed = [axis for axis in axes if axis.name not in varied]
-    selection = [getattr(args, name) for name in _SELECTION], sorted(varied), fixed
+    given = [*(getattr(args, name) for name in _SELECTION), *source_flags.selection(args).items()]
+    selection = given, sorted(varied), fixed
     return f"sweep-{varied[0][:40]}-{flags.folder_digest(selection)}"

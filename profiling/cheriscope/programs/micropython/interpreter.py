@@ -8,7 +8,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from cheriscope.building.cache import cache_key, cached, log_path
+from cheriscope.building.cache import cache_key, cached, existing, log_path
 from cheriscope.building.compilers import Compiler, native_compiler
 from cheriscope.building.logged import job_count, run_logged
 from cheriscope.errors import InputError
@@ -16,13 +16,10 @@ from cheriscope.files import write_atomically
 from cheriscope.messages import step
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.modes import STAGES, Mode, Stage
+from cheriscope.programs.micropython import source as sources
+from cheriscope.programs.micropython.incremental import continue_from
 from cheriscope.programs.micropython.macros import require_used
-from cheriscope.programs.micropython.source import (
-    VARIANT,
-    micropython_version,
-    patched_source,
-    pristine_source,
-)
+from cheriscope.programs.micropython.user_source import MODULES
 
 # Raise this when a change to this file alters what is built.
 _RECIPE_VERSION = 2
@@ -43,30 +40,39 @@ def build_interpreter(
     mode, stage, defines = configuration.mode, configuration.stage, configuration.defines
     _refuse_upstream_settings()
     c_flags = _stage_flags(mode, stage, defines)
-    source = patched_source()
+    source, ours = sources.tree_of(configuration.source), sources.patched_source()
+    version = (
+        configuration.source.version if configuration.source else sources.micropython_version()
+    )
 
-    def entry_name(link_flags: tuple[str, ...]) -> str:
-        parts = (source.name, compiler.identity, compiler.flags, compiler.make_variables, c_flags)
+    def entry_name(link_flags: tuple[str, ...], tree: Path = source) -> str:
+        parts = (tree.name, compiler.identity, compiler.flags, compiler.make_variables, c_flags)
         return f"micropython-{cache_key(_RECIPE_VERSION, parts, link_flags)}"
 
     def make(folder: Path, link_flags: tuple[str, ...]) -> None:
-        cross = _mpy_cross()
+        is_ours = version == sources.micropython_version()
+        cross = _mpy_cross(sources.pristine_source() if is_ours else source, version)
         variables = [
             f"CFLAGS_EXTRA={' '.join(c_flags)}",
             f"LDFLAGS_EXTRA={' '.join(link_flags)}",
-            f"VARIANT={VARIANT}",
+            f"VARIANT={sources.VARIANT}",
             "BUILD=build",
             "MICROPY_MPYCROSS=./mpy-cross",
+            *([f"USER_C_MODULES=../../{MODULES}"] if (source / MODULES).is_dir() else []),
         ]
         _write_script(folder / _PORT / "mpy-cross", [str(cross)])
         settings = (f"{name}={value}" for name, value in defines.items())
         what = f"MicroPython ({', '.join([mode.name, stage.name, *settings])})"
-        _make(what, entry_name(link_flags), folder / _PORT, compiler, variables)
+        what += " with your changes" * (source != ours)
+        _make(what, entry_name(link_flags), folder / _PORT, compiler, variables, version)
+        _empty(folder / _PORT / "build/genhdr/qstr.i.last")
         (folder / _PORT / "build" / EXECUTABLE).rename(folder / EXECUTABLE)
 
     def compile_and_link(folder: Path) -> None:
-        require_used(defines)
-        shutil.copytree(source, folder / "src", ignore=shutil.ignore_patterns("tests"))
+        require_used(defines, source)
+        finished = existing(entry_name((), ours)) if source != ours else None
+        if not (finished and continue_from(finished / "src", ours, source, folder / "src")):
+            shutil.copytree(source, folder / "src", ignore=shutil.ignore_patterns("tests"))
         make(folder, ())
 
     def link_again(folder: Path) -> None:
@@ -84,7 +90,8 @@ def build_interpreter(
 def _refuse_upstream_settings() -> None:
     for name, value in os.environ.items():
         if value and _UPSTREAM_SETTING.fullmatch(name):
-            raise InputError(f"{name} is set, but these builds do not use it; unset it")
+            hint = ", and give --c-modules" if name == "USER_C_MODULES" else ""
+            raise InputError(f"{name} is set, but these builds do not use it; unset it{hint}")
 
 
 def _stage_flags(mode: Mode, stage: Stage, defines: Mapping[str, object]) -> tuple[str, ...]:
@@ -102,16 +109,16 @@ def _stage_flags(mode: Mode, stage: Stage, defines: Mapping[str, object]) -> tup
     return tuple(f"-D{definition}" for definition in definitions)
 
 
-def _mpy_cross() -> Path:
+def _mpy_cross(source: Path, version: str) -> Path:
     """The bytecode compiler that freezes asyncio. It runs on this machine, whatever the target."""
-    source, compiler = pristine_source(), native_compiler()
+    compiler = native_compiler()
     name = f"mpy-cross-{cache_key(source.name)}"
 
     def build(folder: Path) -> None:
         tree = folder / "src"
         shutil.copytree(source, tree, ignore=shutil.ignore_patterns("tests"))
         variables = ["COPT=-O0", "CWARN=-w", "STRIP=", "SIZE=true"]
-        _make("mpy-cross", name, tree / "mpy-cross", compiler, variables)
+        _make("mpy-cross", name, tree / "mpy-cross", compiler, variables, version)
         (tree / "mpy-cross/build/mpy-cross").rename(folder / "mpy-cross")
         shutil.rmtree(tree)
 
@@ -124,6 +131,7 @@ def _make(
     folder: Path,
     compiler: Compiler,
     variables: list[str],
+    version: str,
 ) -> None:
     """Run make in `folder`, through a script that stays there so that the build can be repeated.
 
@@ -131,7 +139,7 @@ def _make(
     """
     _write_script(folder / "cc", [*compiler.command, *compiler.flags])
     _write_script(folder / "python", [sys.executable, "-B"])
-    fixed = [f"MICROPY_GIT_TAG=v{micropython_version()}", f"SOURCE_DATE_EPOCH={_RELEASE_TIME}"]
+    fixed = [f"MICROPY_GIT_TAG=v{version}", f"SOURCE_DATE_EPOCH={_RELEASE_TIME}"]
     make = ["gmake" if shutil.which("gmake") else "make", "CC=./cc", "PYTHON=./python"]
     _write_script(folder / "remake", ["env", *fixed, *make, *compiler.make_variables, *variables])
     log = log_path(entry)
@@ -142,6 +150,13 @@ def _make(
             _write_script(folder / "launched-cc", [*launcher, "./cc"])
             command.append("CC=./launched-cc")
         run_logged(f"building {what}", command, log, cwd=folder, status=status)
+
+
+def _empty(path: Path) -> None:
+    """Save the space of a file whose date is all that make still needs."""
+    before = path.stat()
+    os.truncate(path, 0)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
 def _write_script(path: Path, command: list[str]) -> None:

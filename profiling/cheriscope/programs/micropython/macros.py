@@ -3,22 +3,22 @@
 import difflib
 import re
 from collections.abc import Collection
+from pathlib import Path
 
 from cheriscope.building.cache import files_under
 from cheriscope.errors import InputError
-from cheriscope.programs.micropython.source import patched_source
 
-_FOLDERS = ("py", "extmod", "lib", "shared", "ports/unix")
+_FOLDERS = ("py", "extmod", "lib", "shared", "ports/unix", "c_modules")
 _COMMENT_OR_STRING = re.compile(rb'//[^\n]*|/\*.*?\*/|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 _WORD = re.compile(rb"\b[A-Z_]\w*")
 
 
-def require_used(names: Collection[str]) -> None:
+def require_used(names: Collection[str], source: Path) -> None:
     """Raise InputError for the first name that is not a word of the C source."""
     names = [name for name in names if not name.startswith("_")]  # Those are the C library's.
     if not names:
         return
-    source, words = patched_source(), set()
+    words = set()
     for folder in _FOLDERS:
         for file in files_under(source / folder):
             if file.suffix in (".c", ".h"):

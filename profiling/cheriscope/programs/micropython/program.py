@@ -1,17 +1,21 @@
 """MicroPython behind the Program protocol."""
 
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from cheriscope.building.cache import cached
 from cheriscope.building.compilers import Compiler
 from cheriscope.building.program import Build, Instrument, Job
 from cheriscope.diagnosis.source_lines import archive_sources
 from cheriscope.files import tail
 from cheriscope.model.configuration import Configuration
+from cheriscope.model.source import Source, SourceRequest
 from cheriscope.model.workload import Outcome, Workload
-from cheriscope.programs.micropython import instruments, interpreter, macros
+from cheriscope.programs.micropython import instruments, interpreter, macros, user_source
 from cheriscope.programs.micropython.outcome import read_outcome
-from cheriscope.programs.micropython.source import patched_source
+from cheriscope.programs.micropython.source import tree_of
+from cheriscope.runs.layout import SOURCES
 
 _PRINT_TUNABLES = b"import _profiling, json\nprint(json.dumps(_profiling.tunables()))\n"
 
@@ -21,8 +25,14 @@ class MicroPython:
     instruments: Mapping[str, Instrument] = instruments.BY_KIND
     tunables_probe = Workload("tunables", "main.py", {"main.py": _PRINT_TUNABLES})
 
-    def check_macros(self, names: Sequence[str]) -> None:
-        macros.require_used(names)
+    def prepare_source(self, request: SourceRequest) -> Source:
+        return user_source.prepare(request)
+
+    def difference(self, before: Source | None, after: Source | None) -> bytes:
+        return user_source.difference(before, after)
+
+    def check_macros(self, names: Sequence[str], source: Source | None) -> None:
+        macros.require_used(names, tree_of(source))
 
     def build(self, configuration: Configuration, compiler: Compiler) -> Build:
         path, key, flags = interpreter.build_interpreter(configuration, compiler)
@@ -44,5 +54,7 @@ class MicroPython:
     def ran_out_of_memory(self, stderr: Path) -> bool:
         return any(line.startswith(b"MemoryError") for line in tail(stderr).splitlines())
 
-    def archive_sources(self, archive: Path) -> None:
-        archive_sources(patched_source(), archive)
+    def archive_sources(self, source: Source | None, archive: Path) -> None:
+        tree = tree_of(source)
+        made = cached(f"zip-{tree.name}", lambda folder: archive_sources(tree, folder / SOURCES))
+        shutil.copyfile(made / SOURCES, archive)

@@ -16,13 +16,22 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from cheriscope import resources
-from cheriscope.building.cache import cache_key, cached, digest_files, files_under, log_path
+from cheriscope.building.cache import (
+    cache_key,
+    cache_root,
+    cached,
+    digest_files,
+    files_under,
+    log_path,
+)
 from cheriscope.building.logged import run_logged
 from cheriscope.errors import InputError, RunError
 from cheriscope.files import write_tree, writing
 from cheriscope.messages import step
+from cheriscope.model.source import Source
 
 VARIANT = "cheri"
+OUR_VARIANT, VARIANT_FOLDER = resources.PORT / "variant", f"ports/unix/variants/{VARIANT}"
 _GIVEN = "MICROPYTHON_SRC"
 _DOWNLOAD_TIMEOUT_SECONDS = 60
 _MESSAGE = re.compile(rb"\A.*?^(?=diff --git |--- )", re.DOTALL | re.MULTILINE)
@@ -43,21 +52,33 @@ def pristine_source() -> Path:
     return cached(f"source-{cache_key(_pin()['digests'])}", _obtain)
 
 
+def series_patches() -> list[Path]:
+    return sorted(resources.PATCHES.glob("*.patch"))
+
+
+def used_parts(*, tests: bool) -> list[str]:
+    """The files and folders of upstream's tree that the project uses."""
+    return [part for part in _pin()["digests"] if tests or part != "tests"]
+
+
+def tree_of(source: Source | None) -> Path:
+    return cache_root() / source.entry if source else patched_source()
+
+
 def patched_source() -> Path:
     """Upstream's tree with the series applied, and our variant in place."""
     _check_given_source()
-    series = sorted(resources.PATCHES.glob("*.patch"))
-    variant = resources.PORT / "variant"
+    series = series_patches()
     # Rewording a patch's message changes no build.
     contents = [_MESSAGE.sub(b"", patch.read_bytes()) for patch in series]
-    name = f"patched-{cache_key(_pin()['digests'], contents, digest_files(variant))}"
+    name = f"patched-{cache_key(_pin()['digests'], contents, digest_files(OUR_VARIANT))}"
 
     def apply(tree: Path) -> None:
         shutil.copytree(pristine_source(), tree, dirs_exist_ok=True)
         for patch in series:
             command = ["patch", "-p1", "--forward", "--no-backup-if-mismatch", "-i", str(patch)]
             run_logged(f"applying {patch.name}", command, log_path(name), cwd=tree)
-        shutil.copytree(variant, tree / "ports/unix/variants" / VARIANT)
+        shutil.copytree(OUR_VARIANT, tree / VARIANT_FOLDER)
 
     return cached(name, apply)
 
@@ -134,21 +155,33 @@ def _apt_mirrors() -> list[str]:
     return [mirror.rstrip("/") + "/" for mirror in usable]
 
 
-def _is_used(relative: PurePosixPath) -> bool:
+def _is_used(relative: PurePosixPath, parts: tuple[str, ...]) -> bool:
     # A tree that has been built or tested in holds products as well as sources.
     folders = relative.parts[:-1]
     if any(part in ("build", "results") or part.startswith("build-") for part in folders):
         return False
-    return ".." not in folders and any(map(relative.is_relative_to, _pin()["digests"]))
+    return ".." not in folders and f"{relative}/".startswith(parts)
+
+
+def used_files(origin: Path, *, tests: bool = False) -> Iterator[tuple[str, int, bytes]]:
+    """The path, the mode and the content of each file that we use from a folder or an archive."""
+    parts = used_parts(tests=tests)
+    prefixes = tuple(f"{part}/" for part in parts)
+    for relative, mode, read in _files_in(origin, parts):
+        if _is_used(relative, prefixes):
+            yield str(relative), 0o755 if mode & 0o100 else 0o644, read()
+
+
+def copy_used(origin: Path, tree: Path, *, tests: bool = False) -> None:
+    for name, mode, content in used_files(origin, tests=tests):
+        write_tree(tree, {name: content})
+        (tree / name).chmod(mode)
 
 
 def _take_source(origin: Path, tree: Path, shown_as: str) -> None:
     """Copy the files that we use from a folder or an archive into `tree`, and verify them."""
     try:
-        for relative, mode, read in _files_in(origin):
-            if _is_used(relative):
-                write_tree(tree, {str(relative): read()})
-                (tree / relative).chmod(0o755 if mode & 0o100 else 0o644)
+        copy_used(origin, tree, tests=True)
     except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError) as error:
         raise InputError(f"{shown_as}: not a whole tar or zip archive") from error
     for part, expected in _pin()["digests"].items():
@@ -158,14 +191,16 @@ def _take_source(origin: Path, tree: Path, shown_as: str) -> None:
             raise InputError(f"{shown_as}: not MicroPython {micropython_version()}: {part} {cause}")
 
 
-def _files_in(origin: Path) -> Iterator[tuple[PurePosixPath, int, Callable[[], bytes]]]:
+def _files_in(
+    origin: Path, parts: list[str]
+) -> Iterator[tuple[PurePosixPath, int, Callable[[], bytes]]]:
     """Each file's path below the top folder, its mode, and a function that reads it."""
 
     def below_top(name: str) -> PurePosixPath:
         return PurePosixPath(*PurePosixPath(name).parts[1:])
 
     if origin.is_dir():
-        for file in (file for part in _pin()["digests"] for file in files_under(origin / part)):
+        for file in (file for part in parts for file in files_under(origin / part)):
             yield PurePosixPath(file.relative_to(origin)), file.stat().st_mode, file.read_bytes
     elif tarfile.is_tarfile(origin):
         with tarfile.open(origin) as tar:

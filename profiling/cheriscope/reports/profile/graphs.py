@@ -35,4 +35,5 @@ def flame_graphs(run: ProfileRun) -> Section:
 
 def _subtitle(run: ProfileRun, *modes: ModeRun) -> str:
     heaps = " and ".join(f"{mode.heap_text} in {mode.name}" for mode in modes)
-    return f"{run.title}, {run.scope_text}; heap {heaps}"
+    source = f"; {run.manifest.source}" if run.manifest.source else ""
+    return f"{run.title}, {run.scope_text}; heap {heaps}{source}"

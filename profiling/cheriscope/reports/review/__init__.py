@@ -1,0 +1,1 @@
+"""The report of a review: its verdict, and the tables and graphs behind it."""
