@@ -74,15 +74,18 @@ test-patches: .venv/installed-dev ## Take out each correctness patch, and see th
 	$(BIN)/pytest --numprocesses auto -m full tests/port/test_patches.py
 
 test-full: .venv/installed-dev ## Run the slow tests too, with every mode at every stage
-	@$(PACKAGES) build speed source measure perf test
+	@$(PACKAGES) build speed source measure perf test pprof
 	$(BIN)/pytest --numprocesses auto -m ''
 
-lint: .venv/installed-dev ## Check the style and types of the Python, C and C++
+lint: .venv/installed-dev ## Check the style and types of the Python, JavaScript, C and C++
 	@$(PACKAGES) build lint
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
+	$(BIN)/deno fmt --quiet --check
+	$(BIN)/deno lint --quiet
+	$(BIN)/deno check --quiet
 	find $(C_FOLDERS) -type f \( -name '*.[ch]' -o -name '*.cpp' \) \
 		-exec clang-format-19 --dry-run --Werror {} +
 	tools/tidy.sh

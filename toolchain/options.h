@@ -14,10 +14,15 @@ struct WarningChoice {
 struct Options {
     bool checked = false;
     bool c18n = false;
+    bool count = false;
+    /// Set when compiling purecap-cc's own adapters, whose cost a profiler must tell apart.
+    bool adapter = false;
     WarningChoice ambiguousProvenance;
     WarningChoice capabilityMisuse;
 
-    [[nodiscard]] const char *lowering() const { return checked ? "checked" : "layout"; }
+    [[nodiscard]] const char *lowering() const {
+        return checked ? "checked" : count ? "count" : "layout";
+    }
 };
 
 /// Every object file has an empty section of this name, followed by the name of its lowering.

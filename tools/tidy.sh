@@ -32,7 +32,7 @@ checked="$purecap -D__CHERI_PURE_CAPABILITY__"
 # shellcheck disable=SC2086
 {
     tidy "$(ls toolchain/runtime/*.c toolchain/runtime/c18n/*.c toolchain/runtime/checked/*.c \
-        toolchain/runtime/layout/*.c)" $runtime
+        toolchain/runtime/count/*.c toolchain/runtime/layout/*.c)" $runtime
     tidy "$(ls toolchain/runtime/adapters/*.c toolchain/runtime/gates/*.c)" $runtime $checked
     tidy "$(ls tests/toolchain/programs/*.c)"
 

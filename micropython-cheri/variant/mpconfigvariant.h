@@ -22,6 +22,9 @@
 void cheriscope_phase_mark(void);
 #define MICROPY_UNIX_PHASE_HOOK() cheriscope_phase_mark()
 
+unsigned long cheriscope_heap_offset(void);
+#define MICROPY_UNIX_HEAP_OFFSET cheriscope_heap_offset
+
 void mp_stress_init(void);
 #define MICROPY_PORT_INIT_FUNC (mp_stress_init(), cheriscope_pauses_init())
 

@@ -16,3 +16,8 @@ SIZE = true
 override LDFLAGS_ARCH = -Wl,--gc-sections -Wl,-z,now
 
 QSTR_GLOBAL_DEPENDENCIES += $(VARIANT_DIR)/tunables.h $(VARIANT_DIR)/optimisations.h
+
+# asyncio is frozen at -O3, which drops its line numbers. The builds that name functions need them.
+ifneq ($(filter -DMICROPY_CHERI_COUNTERS=1 -DMICROPY_CHERI_PYTHON_FRAMES=1,$(CFLAGS_EXTRA)),)
+MPY_CROSS_FLAGS += -O2
+endif

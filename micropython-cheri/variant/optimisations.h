@@ -141,6 +141,14 @@
 #define MICROPY_OPT_EXC_STACK_OFFSETS (1)
 #endif
 
+#ifndef MICROPY_OPT_PLAIN_WORDS
+#define MICROPY_OPT_PLAIN_WORDS (1)
+#endif
+
+#ifndef MICROPY_OPT_GC_MAIN_STATE
+#define MICROPY_OPT_GC_MAIN_STATE (1)
+#endif
+
 #endif
 
 #endif

@@ -1,4 +1,4 @@
-"""Finds the project's non-Python folders, in a checkout or in an installed wheel."""
+"""Finds the project's other files, in a checkout or in an installed wheel."""
 
 from pathlib import Path
 
@@ -12,3 +12,4 @@ BENCHMARKS = _ROOT / "benchmarks"
 PATCHES = _ROOT / "patches"
 PORT = _ROOT / "micropython-cheri"
 TOOLCHAIN = _ROOT / "toolchain"
+GLOSSARY = _ROOT / "docs" / "glossary.md"

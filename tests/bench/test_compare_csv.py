@@ -35,8 +35,10 @@ def results(*arguments):
 
 def test_the_whole_output(tmp_path):
     write(tmp_path, "name,seconds\nx,1\ny,4\n", "name,seconds\nx,2\ny,32\n")
-    result = cheriscope("compare", "a.csv", "b.csv", cwd=tmp_path)
+    result = cheriscope("compare", "a.csv", "b.csv", "--verbose", cwd=tmp_path)
     assert result.stdout == (
+        "b.csv has 4.00x the seconds of a.csv, over 2 benchmarks; there is no interval for seconds"
+        "\n\n"
         "b.csv against a.csv: measured elsewhere\n"
         "benchmark       baseline seconds  seconds\n"
         "--------------  ----------------  -------\n"

@@ -95,7 +95,14 @@ def test_the_allocators_counters_cover_the_kernel_alone(tmp_path):
 @pytest.mark.slow
 def test_a_run_too_long_to_simulate_is_timed_and_the_table_says_so(tmp_path):
     result = bench(
-        tmp_path, "aes", *TWINS, "--runs", 1, "--measure=counts", "--simulation-limit=1e-4"
+        tmp_path,
+        "aes",
+        *TWINS,
+        "--runs",
+        1,
+        "--measure=counts",
+        "--simulation-limit=1e-4",
+        "--verbose",
     )
     assert "only timed" in result.stdout
     assert "too long to simulate" in result.stdout
@@ -107,7 +114,8 @@ def test_a_failure_is_shown_and_marks_the_mean_and_the_exit_status(tmp_path):
     spin = script(tmp_path, "while True: pass", "spin.py")
     arguments = ("qstr", "aes", crash, spin, "--runs", 3, "--timeout", 1, *QUICK)
     result = bench(tmp_path / "run", *arguments, status=1)
-    lines = {line.split()[0]: line for line in result.stdout.splitlines()[:9] if line}
+    lines = {line.split()[0]: line for line in result.stdout.splitlines() if line}
+    assert "Failed: " in result.stdout
     assert "failed" in lines["crash"]
     assert "timed out" in lines["spin"]
     assert "(2 of 4)" in lines["geometric"]
@@ -166,7 +174,7 @@ def test_a_folder_of_scripts_and_a_benchmark_in_upstreams_convention(tmp_path):
 def test_the_heap_is_set_and_reported(tmp_path):
     path = script(tmp_path, PRINT_HEAP)
     result = bench(tmp_path / "run", path, "--runs", 1, "--heap-size", "512K", *QUICK)
-    assert result.stdout.startswith("hybrid@scaled+512K (heap 512 KiB) against hybrid@frame+512K")
+    assert "hybrid@scaled+512K (heap 512 KiB) against hybrid@frame+512K" in result.stdout
     assert {each.read_text() for each in (tmp_path / "run").rglob("stdout")} == {"524288\n"}
 
 

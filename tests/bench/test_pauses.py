@@ -73,7 +73,7 @@ def test_the_quarantine_is_followed_in_revoke_alone(folder):
 
 
 def test_the_report_gives_the_tables_the_chart_and_the_caveat(folder, open_page):
-    text = " ".join(cheriscope("report", folder).stdout.split())
+    text = " ".join(cheriscope("report", folder, "--verbose").stdout.split())
     assert "passes 25% of the heap" in text
     assert "models the cost and protects nothing" in text
     rows = json.loads((folder / "summary.json").read_text())["collector"]
@@ -124,6 +124,5 @@ def test_a_profile_with_revoke_times_each_mode_natively(tmp_path):
     assert "Collection pauses" in (out / "pauses.svg").read_text()
 
     (out / "raw" / REVOKE / "timed" / "record.json").write_text("{")
-    assert (
-        "No timed run of revoke: raw/revoke/timed/record.json" in cheriscope("report", out).stdout
-    )
+    text = " ".join(cheriscope("report", out).stdout.split())
+    assert "No timed run of revoke: raw/revoke/timed/record.json" in text

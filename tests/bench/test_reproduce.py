@@ -81,7 +81,7 @@ def test_the_heaps_share_of_the_overhead(folder):
 @pytest.mark.slow
 def test_the_page_explains_a_disagreement_and_says_what_the_host_cannot_show(folder, open_page):
     page = open_page(folder / "index.html")
-    text = page.inner_text("body")
+    text = "".join(page.locator(".topic").all_text_contents())
     assert "pidigits: ours is 3.2 times the paper's, which a heap between 512 KiB and 1 MiB" in text
     assert "pystone: our interval holds the paper's 21.3x" in text
     assert "but not then under 1.3x: pystone" in text

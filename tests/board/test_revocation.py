@@ -24,7 +24,7 @@ def bench(board, folder, *flags, source=SHOWS_SETTINGS, status=0):
 @pytest.mark.slow
 def test_the_revoker_is_on_in_revoke_alone_with_the_settings_given(board, tmp_path):
     settings = ("_RUNTIME_QUARANTINE_DENOMINATOR=8", "_RUNTIME_REVOCATION_SYNC_REVOKE=1")
-    result = bench(board, tmp_path, *(f"--env={each}" for each in settings))
+    result = bench(board, tmp_path, "--verbose", *(f"--env={each}" for each in settings))
     run = cheriscope.load_run(tmp_path / "out")
     assert run.output("script", "purecap") == "None 1 8\n"
     assert run.output("script", "revoke") == "1 None 8\n"

@@ -87,7 +87,7 @@ def test_bench_measures_the_patched_file_and_never_mixes_it_with_another(board, 
     flags += ("--out", tmp_path / "run")
     ran, result = interpreters_run(board, "bench", *flags, "--patch-codegen")
     assert ran == {plain[2]}
-    assert "was measured with --patch-codegen" in " ".join(result.stdout.split())
+    assert "was patched by --patch-codegen" in " ".join(result.stdout.split())
     assert "cannot be mixed" in interpreters_run(board, "bench", *flags, status=2)[1].stderr
 
 

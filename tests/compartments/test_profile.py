@@ -87,7 +87,7 @@ def test_the_findings_name_the_calls_worth_avoiding_and_their_callers(summary):
 
 
 def test_the_text_and_the_page_have_them_too(folder):
-    assert "Worth avoiding: the allocation lock" in cheriscope("report", folder).stdout
+    assert "Worth avoiding under c18n: the allocation lock" in cheriscope("report", folder).stdout
     assert "Instructions by calling site" in (folder / "index.html").read_text()
 
 

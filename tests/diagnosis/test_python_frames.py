@@ -56,7 +56,8 @@ def test_frames_follow_calls_generators_and_exceptions(tmp_path):
     summary = with_frames(tmp_path, CALLS.replace("TURNS", "1000"))
     assert spinning_shares(tmp_path) == pytest.approx(SPINNING, abs=0.005)
     folded = stacks(tmp_path / "run", "purecap")
-    assert sum(folded.values()) == callgrind_totals(tmp_path / "run", "purecap")[2]["Ir"]
+    adapters = summary["modes"][0]["adapter_instructions"]
+    assert sum(folded.values()) + adapters == callgrind_totals(tmp_path / "run", "purecap")[2]["Ir"]
     assert any(stack[-3:] == ("fun_bc_call", SPIN, "mp_execute_bytecode") for stack in folded)
     assert next(iter(summary["python_functions"]["purecap"]["functions"])) == SPIN
     assert summary["allocator"]["purecap"]["python_calls"] == 11
@@ -84,3 +85,12 @@ for n in range(1100):
     assert {f"py::f{n}:<string>:2" for n in range(1000)} <= named.keys()
     assert "py::[other functions]" in costs
     assert any("first 1,023 Python functions" in warning for warning in summary["warnings"])
+
+
+def test_a_frozen_modules_functions_have_their_own_lines(tmp_path):
+    source = "import asyncio\nasync def idle():\n    await asyncio.sleep(0)\nasyncio.run(idle())\n"
+    with_frames(tmp_path, source)
+    names = {frame for stack in python_stacks(tmp_path / "run") for frame in stack}
+    lines = [int(n.rpartition(":")[2]) for n in names if "core.py" in n and "<module>" not in n]
+    assert len(set(lines)) > 5
+    assert min(lines) > 1

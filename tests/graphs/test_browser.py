@@ -74,7 +74,9 @@ def test_search_counts_nested_matches_once(show, folded):
     graph = show("flame", folded(STACKS))
     assert search(graph, "VM") == ("Matched: 400 samples, 40.00%", {"vm"})
     assert search(graph, "^a(dd|lloc)$") == ("Matched: 400 samples, 40.00%", {"add", "alloc"})
-    assert search(graph, "operator[") == ("Matched: 600 samples, 60.00%", {"operator[]"})
+    message, marked = search(graph, "operator[")
+    assert message.startswith("Matched: 600 samples, 60.00%. Taken as plain text")
+    assert marked == {"operator[]"}
     assert search(graph, "absent") == ("No match", set())
     assert search(graph, "") == ("", set())
 
@@ -95,7 +97,7 @@ def test_a_vanished_frame_tells_its_callers_and_zooms(show, folded):
     ]
     assert graph.locator(".tooltip .remark").text_content() == "Path: main ; a"
     frame(graph, "old").click()
-    assert shares(graph) == {"[vanished]": 1, "[vanished];old": 1, "[vanished];old;x": 0.25}
+    assert (shares(graph)["main;a;old"], shares(graph)["main;a;old;x"]) == (1, 0.25)
 
 
 def random_stacks(seed, growth):

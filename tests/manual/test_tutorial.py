@@ -10,7 +10,6 @@ import re
 import shlex
 import subprocess
 from dataclasses import dataclass
-from xml.etree import ElementTree
 
 import pytest
 
@@ -18,7 +17,6 @@ from support.commands import CHECKOUT, CHERISCOPE
 from support.profiles import stacks
 
 PAGE = CHECKOUT / "docs" / "tutorial.md"
-PICTURE = CHECKOUT / "flamegraphs" / "pystone-diff.svg"
 # The one block that is not run, since it installs packages. tests/setup covers the Makefile.
 SET_UP = "make setup\n. .venv/bin/activate\n"
 FIGURE = r"\d+(?:[,.]\d+)+"
@@ -93,12 +91,6 @@ def purecap_ratio(run):
     return purecap["ratio"]
 
 
-def labels(svg):
-    """The text that a picture shows where scripts do not run."""
-    texts = ElementTree.parse(svg).iter("{http://www.w3.org/2000/svg}text")
-    return {"".join(text.itertext()) for text in texts}
-
-
 # One test, so that parallel workers do not each follow the whole page.
 @pytest.mark.slow
 def test_the_tutorial_shows_what_it_says(tmp_path):
@@ -111,10 +103,6 @@ def test_the_tutorial_shows_what_it_says(tmp_path):
     growth = stacks(runs / "pystone", "purecap") - stacks(runs / "pystone", "hybrid")
     ((reddest, _),) = growth.most_common(1)
     assert reddest[-3:] == SPILL
-
-    title = re.search(r'--title "(.*?)"', PAGE.read_text())[1]
-    for picture in (runs / "pystone" / "leaves.svg", PICTURE):
-        assert {title, *SPILL} <= labels(picture)
 
     assert re.search(r" \* .*ATB_0_IS_FREE", printed)
 

@@ -74,9 +74,8 @@ def test_counts_repeat_and_are_the_same_with_and_without_stacks(host, tmp_path, 
     counted = host.count(pystone, tmp_path / "a")
     monkeypatch.setenv("MICROPYPATH", "x" * 5000)
     host.record(pystone, tmp_path / "a much longer name", Sampling("callgrind"))
-    assert read_recording("callgrind", tmp_path / "a much longer name").measurement == (
-        counted.measurement
-    )
+    recorded = read_recording("callgrind", tmp_path / "a much longer name").measurement
+    assert recorded == replace(counted.measurement, index_shifts=None)  # A report counts those.
     assert counted.measurement.count("INST_RETIRED") > 1_000_000
     assert counted.measurement.count("CPU_CYCLES") is None
     assert counted.outcome.seconds is None

@@ -53,7 +53,7 @@ def test_every_figure_is_callgrinds_own(run):
         assert sum(mode["phases"].values()) == sum(dump["Ir"] for dump in dumps)
         assert counts["model.L1D_CACHE"] == kernel["Dr"] + kernel["Dw"]
         assert counts["model.L1D_CACHE_REFILL"] == kernel["D1mr"] + kernel["D1mw"]
-        (row,) = (line for line in text.splitlines()[3:6] if line.startswith(mode["mode"]))
+        (row,) = (line for line in text.splitlines() if line.startswith(mode["mode"] + "  "))
         assert row.split()[3:5] == [f"{kernel['Ir']:,}", f"{kernel['Ir'] / baseline:.3f}x"]
     assert summary["warnings"] == []
 
@@ -72,8 +72,11 @@ def test_the_differences_are_those_of_the_folded_files(run):
 
 
 def test_the_summary_says_what_is_left_out_and_what_morello_gave(run):
-    prose = " ".join(run[1].split())
-    assert "It leaves out C64 code quality" in prose
+    assert (
+        run[1].splitlines()[-1].startswith("Exact counts in the measured region: host model, not")
+    )
+    prose = (run[0] / "index.html").read_text().replace("&#x27;", "'")
+    assert "Morello's stalls are most of what remains" in prose
     assert "pystone took 2.8x the time and 1.8x the instructions" in prose
 
 
@@ -128,8 +131,15 @@ def test_a_damaged_folder_is_refused_and_left_as_it_is(copy, damage, complaint):
     assert snapshot(copy) == before
 
 
-def test_the_page_stands_alone_and_its_graphs_work(run, tmp_path, open_page):
-    page = open_page(Path(shutil.copy(run[0] / "index.html", tmp_path)))
-    assert page.locator("figure > svg.flame-graph.live").count() == 5
-    assert f"{stacks(run[0], 'purecap').total():,}" in page.locator("#modes").inner_text()
-    assert page.evaluate("document.documentElement.scrollWidth <= window.innerWidth")
+def test_the_page_stands_alone_and_opens_with_the_verdict_and_the_graph(run, tmp_path, open_page):
+    copy = Path(shutil.copy(run[0] / "index.html", tmp_path))
+    page = open_page(copy, viewport={"width": 1280, "height": 720})
+    assert page.locator(".verdict").inner_text() == run[1].splitlines()[0]
+    graph = page.locator(".explorer .window").bounding_box()
+    assert 300 < graph["height"] <= 720 - graph["y"]
+    assert f"{stacks(run[0], 'purecap').total():,}" in page.locator(".caption").first.inner_text()
+    assert "vm.c:" in page.locator(".function").inner_text()
+    page.set_viewport_size({"width": 390, "height": 720})
+    for link in page.locator("nav a").all():
+        link.click()
+        assert page.evaluate("document.documentElement.scrollWidth <= window.innerWidth")

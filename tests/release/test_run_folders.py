@@ -35,7 +35,10 @@ def test_a_folder_reports_what_it_did(released, kind):
     folder = released(kind)
     before, names = summary_in(folder), {path.name for path in folder.iterdir()}
     (folder / "summary.json").unlink()
-    assert_as_stored(f"report-{kind}", cheriscope("report", folder).stdout)
+    printed = cheriscope("report", folder).stdout
+    assert_as_stored(f"report-{kind}", printed)
+    assert len(printed.splitlines()) < 25
+    before.get("limits", {}).pop("text", None)  # Wording for people.
     assert_keeps(summary_in(folder), before)
     assert {path.name for path in folder.iterdir()} == names
 

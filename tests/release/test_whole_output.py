@@ -20,6 +20,7 @@ FILES = {
 COMMANDS = {
     "cc": "cc --help",
     "compare": "compare a.csv b.csv",
+    "compare-verbose": "compare a.csv b.csv --verbose",
     "compare-csv": "compare a.csv b.csv --csv",
     "compare-markdown": "compare a.csv b.csv --markdown",
     "crossings": "crossings --statistics statistics",

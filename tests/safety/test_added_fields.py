@@ -12,7 +12,7 @@ from support.sweeps import made_up_sweep
 ADDED = {"added_later": [1, {"a": None}]}
 # The keys of these are names, not fields.
 TABLES = {"workloads", "builds", "tunables", "values", "counts", "allocator", "series", "figures"}
-TABLES |= {"defines", "environment", "machine", "versions"}
+TABLES |= {"capabilities", "defines", "environment", "machine", "versions"}
 
 
 def with_added_fields(value, key=""):

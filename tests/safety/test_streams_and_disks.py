@@ -5,8 +5,7 @@ import subprocess
 
 import pytest
 
-from support.commands import CHERISCOPE
-from support.interpreters import interpreter
+from support.commands import CHERISCOPE, cheriscope
 from support.profiles import script
 
 
@@ -44,15 +43,16 @@ def test_an_error_never_lands_among_the_results(tmp_path):
 @pytest.mark.parametrize(
     ("command", "limit", "file"),
     [
-        ("bench --measure=time --runs=40", 8 << 10, "run/results.jsonl"),
+        ("bench --measure=time --no-charts --runs=40", 8 << 10, "run/results.jsonl"),
         ("profile --no-counters", 1 << 20, "raw/hybrid/micropython"),
     ],
 )
 def test_a_file_that_does_not_fit_is_named(tmp_path, command, limit, file):
     """A limit on files' sizes makes writes fail as a full disk does, and needs no privilege."""
-    interpreter("hybrid")
+    arguments = [*command.split(), script(tmp_path, "pass"), "--modes=hybrid"]
+    cheriscope(*arguments, "--out=builds-first", cwd=tmp_path)
     result = subprocess.run(
-        [*CHERISCOPE, *command.split(), script(tmp_path, "pass"), "--modes=hybrid", "--out=run"],
+        [*CHERISCOPE, *arguments, "--out=run"],
         cwd=tmp_path,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
         capture_output=True,

@@ -13,7 +13,7 @@ from support.commands import CHECKOUT
 
 pytestmark = pytest.mark.slow
 
-SOURCES = ("benchmarks", "micropython-cheri", "patches", "profiling", "toolchain")
+SOURCES = ("benchmarks", "docs", "micropython-cheri", "patches", "profiling", "toolchain")
 
 
 def call(*command, **options):

@@ -44,7 +44,9 @@ def test_a_profile_gives_each_mode_against_stock(tmp_path, loop, stock_instructi
         mode["mode"]: pytest.approx(mode["total"] / stock_instructions, rel=1e-3)
         for mode in summary["modes"]
     }
-    printed = cheriscope("report", tmp_path).stdout
+    printed = cheriscope("report", tmp_path, "--verbose").stdout
+    gain = f"bring hybrid to {summary['stock']['ratios']['hybrid']:.2f}x the instructions of stock"
+    assert gain in printed
     row = printed.partition("Against stock, hybrid@ported (heap 2 MiB)")[2].splitlines()[3]
     assert row.split()[3] == f"{summary['stock']['ratios']['hybrid']:.3f}x"
 
@@ -54,7 +56,7 @@ def test_a_profile_gives_each_mode_against_stock(tmp_path, loop, stock_instructi
 
 @pytest.mark.slow
 def test_bench_gives_both_ratios(tmp_path, loop, stock_instructions):
-    flags = ("--runs", 1, "--warmups", 0, "--measure", "counts")
+    flags = ("--runs", 1, "--warmups", 0, "--measure", "counts", "--verbose")
     printed = bench(tmp_path, loop, *MODES, *flags).stdout
     summary = (tmp_path / "summary.json").read_text()
     assert compared(summary) == {TUNED, *((STOCK, each) for each in TUNED)}

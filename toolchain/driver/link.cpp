@@ -32,7 +32,7 @@ bool runTool(const Words &command) {
     return status == 0;
 }
 
-/// "layout", "checked", or nothing for a file from another compiler.
+/// "layout", "count", "checked", or nothing for a file from another compiler.
 std::string loweringOf(const llvm::object::Binary &binary) {
     if (const auto *object = llvm::dyn_cast<llvm::object::ObjectFile>(&binary)) {
         for (const llvm::object::SectionRef section : object->sections()) {
@@ -71,8 +71,10 @@ bool hasOurAbi(StringRef path, const Options &options) {
         if (lowering.empty())
             reportError(path + " was not compiled by purecap-cc, so its pointers are 8 bytes");
         else
-            reportError(path + " was compiled " + (options.checked ? "without" : "with") +
-                        " --checked; give the same flags to every compilation and to the link");
+            reportError(path + " was compiled " +
+                        (lowering == "layout" ? "without --" : "with --") +
+                        (lowering == "layout" ? options.lowering() : lowering) +
+                        "; give the same flags to every compilation and to the link");
         return false;
     }
     return true;
@@ -179,7 +181,8 @@ bool linkProgram(const clang::driver::Command &job, const Options &options,
     const auto removeFolder = llvm::make_scope_exit(
         [&folder] { std::ignore = llvm::sys::fs::remove_directories(folder); });
     const std::string linker = job.getExecutable();
-    const std::string lowering = libraries + "/" + options.lowering();
+    // The adapters stand in for nothing that a board runs, so they are not counted.
+    const std::string lowering = libraries + (options.checked ? "/checked" : "/layout");
     const std::string adapters = lowering + "-adapters.a";
     std::string object = (folder + "/program.o").str();
 
@@ -203,7 +206,7 @@ bool linkProgram(const clang::driver::Command &job, const Options &options,
 
     Words link{linker};
     llvm::append_range(link, plan->before);
-    const std::string runtime = options.c18n ? libraries + "/c18n" : lowering;
+    const std::string runtime = libraries + "/" + (options.c18n ? "c18n" : options.lowering());
     llvm::append_range(link, Words{object, adapters, runtime + "-runtime.a"});
     llvm::append_range(link, plan->after);
     // The run time serves imports that this version of the C library may not have.

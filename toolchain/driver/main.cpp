@@ -48,6 +48,10 @@ bool takeOwnFlag(StringRef argument, Options &options) {
         return options.checked = true;
     if (argument == "--c18n")
         return options.c18n = true;
+    if (argument == "--count")
+        return options.count = true;
+    if (argument == "--adapter")
+        return options.adapter = true;
     return takeWarningFlag(argument, "cheri-provenance", options.ambiguousProvenance) ||
            takeWarningFlag(argument, "cheri-capability-misuse", options.capabilityMisuse);
 }
@@ -116,8 +120,8 @@ int drive(llvm::SmallVectorImpl<const char *> &given) {
     for (const char *argument : llvm::drop_begin(given))
         if (!takeOwnFlag(argument, options))
             arguments.push_back(argument);
-    if (options.checked && options.c18n) {
-        reportError("--checked and --c18n cannot be combined");
+    if (options.checked + options.c18n + options.count > 1) {
+        reportError("--checked, --c18n and --count cannot be combined");
         return 1;
     }
     arguments.append({"--start-no-unused-arguments", "-fuse-ld=lld", "--end-no-unused-arguments"});

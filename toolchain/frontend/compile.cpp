@@ -50,27 +50,44 @@ void definePlatform(clang::CompilerInvocation &invocation, const Options &option
          {"__INTPTR_TYPE__=__intcap_t", "__UINTPTR_TYPE__=__uintcap_t", "__SIZEOF_INTCAP__=16",
           "__PTRADDR_TYPE__=unsigned long", "__PURECAP_CC__=1", "__NO_INLINE__=1"})
         preprocessor.addMacroDef(definition);
-    if (options.checked) {
+    if (options.checked || options.count) {
         for (const char *definition : {"__CHERI__=1", "__CHERI_PURE_CAPABILITY__=2",
                                        "__CHERI_CAPABILITY_WIDTH__=128", "__capability="})
             preprocessor.addMacroDef(definition);
-    } else {
-        preprocessor.addMacroDef("__PURECAP_CC_LAYOUT__=1");
     }
+    if (!options.checked)
+        preprocessor.addMacroDef("__PURECAP_CC_LAYOUT__=1");
     // These compare sizes, and an address fits in a long although a pointer is larger.
     for (const char *warning : {"no-pointer-to-int-cast", "no-int-to-pointer-cast"})
         invocation.getDiagnosticOpts().Warnings.emplace_back(warning);
 
     clang::CodeGenOptions &codegen = invocation.getCodeGenOpts();
     codegen.DiscardValueNames = false; // The lowering knows a bit-field's storage by its name.
-    if (options.checked) {
-        // A fault's report names source lines, and walks the frame pointers.
+    // A fault's report walks the frame pointers. It names source lines, and so does a count.
+    if (options.checked)
         codegen.setFramePointer(clang::CodeGenOptions::FramePointerKind::All);
-        if (codegen.getDebugInfo() < llvm::codegenoptions::DebugLineTablesOnly) {
-            codegen.setDebugInfo(llvm::codegenoptions::DebugLineTablesOnly);
-            codegen.DwarfVersion = 4;
-        }
+    if ((options.checked || options.count) &&
+        codegen.getDebugInfo() < llvm::codegenoptions::DebugLineTablesOnly) {
+        codegen.setDebugInfo(llvm::codegenoptions::DebugLineTablesOnly);
+        codegen.DwarfVersion = 4;
     }
+    if (options.count) {
+        codegen.VectorizeLoop = codegen.VectorizeSLP = false; // No vector holds a capability.
+        codegen.PassBuilderCallbacks.emplace_back(addCountingPasses);
+    }
+}
+
+BackEnd backEndFor(const Options &options) {
+    if (options.checked)
+        return BackEnd::Checked;
+    return options.count ? BackEnd::Counting : BackEnd::Layout;
+}
+
+/// Gives an adapter's helpers the prefix that its entry points have.
+void prefixLocalFunctions(llvm::Module &module) {
+    for (llvm::Function &function : module)
+        if (function.hasLocalLinkage())
+            function.setName("__purecap_local_" + function.getName());
 }
 
 bool acceptsInput(const clang::CompilerInstance &compiler) {
@@ -129,7 +146,9 @@ bool emit(clang::CompilerInstance &compiler, const clang::TargetInfo &host,
     codegen.DisableLLVMPasses = passesDisabled;
 
     const std::unique_ptr<llvm::Module> module = action.takeModule();
-    lowerModule(*module, {options.checked, codegen.OptimizationLevel, codegen.OptimizeSize});
+    if (options.adapter)
+        prefixLocalFunctions(*module);
+    lowerModule(*module, {backEndFor(options), codegen.OptimizationLevel, codegen.OptimizeSize});
     module->setTargetTriple(host.getTriple().str());
     module->setDataLayout(host.getDataLayoutString());
     module->appendModuleInlineAsm(std::string(".pushsection ") + MarkerSection +

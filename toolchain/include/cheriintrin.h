@@ -3,7 +3,7 @@
 #define PURECAP_CHERIINTRIN_H
 
 #ifndef __CHERI_PURE_CAPABILITY__
-#error "<cheriintrin.h> needs capabilities: compile with --checked"
+#error "<cheriintrin.h> needs capabilities: compile with --checked or --count"
 #endif
 
 #include <stddef.h>
@@ -29,71 +29,56 @@ typedef enum {
     CHERI_PERM_LOAD = 1 << 17
 } cheri_perms_t;
 
-_Bool __purecap_capability_tag(const volatile void *capability);
-unsigned long __purecap_capability_metadata(const volatile void *capability);
-void *__purecap_capability_stack(void);
-ptraddr_t __cheri_base(ptraddr_t address, unsigned long metadata);
-size_t __cheri_length(unsigned long metadata);
-size_t __cheri_alignment(size_t length);
-void *__cheri_set_bounds(const volatile void *capability, size_t length, _Bool exact);
-void *__cheri_keep_permissions(const volatile void *capability, size_t permissions);
-void *__cheri_clear_tag(const volatile void *capability);
-void *__cheri_seal_entry(const volatile void *capability);
-_Bool __cheri_is_subset(const volatile void *outer, const volatile void *inner);
-
 /* Each takes a pointer of any type, or an intptr_t. One that derives a capability returns the same
    type. A derivation that would widen the capability, or change a sealed one, clears the tag. */
 #define __CHERI_ANY(x) ((const volatile char *)(x))
 #define __CHERI_LIKE(x, result) ((__typeof__(1 ? (x) : (x)))(result))
 
-static __inline__ ptraddr_t __cheri_base_of(const volatile char *capability) {
-    return __cheri_base((ptraddr_t)capability, __purecap_capability_metadata(capability));
-}
-static __inline__ size_t __cheri_offset_of(const volatile char *capability) {
-    return (ptraddr_t)capability - __cheri_base_of(capability);
-}
+#ifdef __PURECAP_CC_LAYOUT__
+#include <purecap/counted.h>
+#define __CHERI_DO(operation) __cheri_counted_##operation
+#define __builtin_cheri_stack_get() __builtin_frame_address(0)
+#else
+#include <purecap/checked.h>
+#define __CHERI_DO(operation) __cheri_checked_##operation
+#define __builtin_cheri_stack_get() __purecap_capability_stack()
+#endif
+
 static __inline__ uintptr_t __cheri_at_address(const volatile char *capability, ptraddr_t address) {
     return (uintptr_t)capability + (address - (ptraddr_t)capability);
 }
 static __inline__ uintptr_t __cheri_at_offset(const volatile char *capability, size_t offset) {
-    return __cheri_at_address(capability, __cheri_base_of(capability) + offset);
-}
-static __inline__ _Bool __cheri_equal(const volatile char *left, const volatile char *right) {
-    return left == right && __purecap_capability_tag(left) == __purecap_capability_tag(right) &&
-           __purecap_capability_metadata(left) == __purecap_capability_metadata(right);
-}
-static __inline__ size_t __cheri_round_length(size_t length) {
-    return (length + __cheri_alignment(length) - 1) & -__cheri_alignment(length);
+    return __cheri_at_address(capability, __CHERI_DO(base)(capability) + offset);
 }
 
 #define cheri_address_get(x) ((ptraddr_t)__CHERI_ANY(x))
-#define cheri_base_get(x) __cheri_base_of(__CHERI_ANY(x))
-#define cheri_length_get(x) __cheri_length(cheri_high_get(x))
-#define cheri_offset_get(x) __cheri_offset_of(__CHERI_ANY(x))
-#define cheri_high_get(x) __purecap_capability_metadata(__CHERI_ANY(x))
+#define cheri_base_get(x) __CHERI_DO(base)(__CHERI_ANY(x))
+#define cheri_length_get(x) __CHERI_DO(length)(__CHERI_ANY(x))
+#define cheri_offset_get(x) __CHERI_DO(offset)(__CHERI_ANY(x))
+#define cheri_high_get(x) __CHERI_DO(metadata)(__CHERI_ANY(x))
 #define cheri_perms_get(x) ((cheri_perms_t)(cheri_high_get(x) >> 46))
 #define cheri_type_get(x) ((cheri_otype_t)(cheri_high_get(x) >> 31 & 0x7fff))
-#define cheri_tag_get(x) __purecap_capability_tag(__CHERI_ANY(x))
+#define cheri_tag_get(x) __CHERI_DO(tag)(__CHERI_ANY(x))
 #define cheri_is_valid(x) cheri_tag_get(x)
 #define cheri_is_invalid(x) (!cheri_tag_get(x))
 #define cheri_is_sealed(x) (cheri_type_get(x) != CHERI_OTYPE_UNSEALED)
 #define cheri_is_unsealed(x) (cheri_type_get(x) == CHERI_OTYPE_UNSEALED)
 #define cheri_is_sentry(x) (cheri_type_get(x) == CHERI_OTYPE_SENTRY)
-#define cheri_is_equal_exact(x, y) __cheri_equal(__CHERI_ANY(x), __CHERI_ANY(y))
-#define cheri_is_subset(x, y) __cheri_is_subset(__CHERI_ANY(x), __CHERI_ANY(y))
+#define cheri_is_equal_exact(x, y) __CHERI_DO(equal)(__CHERI_ANY(x), __CHERI_ANY(y))
+#define cheri_is_subset(x, y) __CHERI_DO(is_subset)(__CHERI_ANY(x), __CHERI_ANY(y))
 
 #define cheri_address_set(x, y) __CHERI_LIKE(x, __cheri_at_address(__CHERI_ANY(x), (y)))
 #define cheri_offset_set(x, y) __CHERI_LIKE(x, __cheri_at_offset(__CHERI_ANY(x), (y)))
-#define cheri_bounds_set(x, y) __CHERI_LIKE(x, __cheri_set_bounds(__CHERI_ANY(x), (y), 0))
-#define cheri_bounds_set_exact(x, y) __CHERI_LIKE(x, __cheri_set_bounds(__CHERI_ANY(x), (y), 1))
-#define cheri_perms_and(x, y) __CHERI_LIKE(x, __cheri_keep_permissions(__CHERI_ANY(x), (size_t)(y)))
+#define cheri_bounds_set(x, y) __CHERI_LIKE(x, __CHERI_DO(set_bounds)(__CHERI_ANY(x), (y)))
+#define cheri_bounds_set_exact(x, y) \
+    __CHERI_LIKE(x, __CHERI_DO(set_bounds_exact)(__CHERI_ANY(x), (y)))
+#define cheri_perms_and(x, y) \
+    __CHERI_LIKE(x, __CHERI_DO(keep_permissions)(__CHERI_ANY(x), (size_t)(y)))
 #define cheri_perms_clear(x, y) cheri_perms_and(x, ~(size_t)(y))
-#define cheri_tag_clear(x) __CHERI_LIKE(x, __cheri_clear_tag(__CHERI_ANY(x)))
-#define cheri_sentry_create(x) __CHERI_LIKE(x, __cheri_seal_entry(__CHERI_ANY(x)))
+#define cheri_tag_clear(x) __CHERI_LIKE(x, __CHERI_DO(clear_tag)(__CHERI_ANY(x)))
+#define cheri_sentry_create(x) __CHERI_LIKE(x, __CHERI_DO(seal_entry)(__CHERI_ANY(x)))
 
-#define cheri_representable_length(x) __cheri_round_length(x)
-#define cheri_representable_alignment_mask(x) (-__cheri_alignment(x))
-
-#define __builtin_cheri_stack_get() __purecap_capability_stack()
+#define cheri_representable_length(x) __CHERI_DO(round_length)(x)
+#define cheri_representable_alignment_mask(x) __CHERI_DO(alignment_mask)(x)
 
 #endif

@@ -1,6 +1,7 @@
 #include "lowering/core.h"
 
 #include "errors.h"
+#include "lowering/counting/steps.h"
 
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Verifier.h"
@@ -101,9 +102,12 @@ void lowerModule(Module &module, const LoweringOptions &options) {
         refuseUnlowerable(function);
         expandConstantExpressions(function);
     }
-    lowerIntcaps(module, /*keepProvenance=*/options.checked);
-    lowerVariadics(module);
-    if (options.checked)
+    lowerIntcaps(module, options.backEnd);
+    if (options.backEnd == BackEnd::Counting)
+        for (Function &function : module)
+            insertMarkers(function);
+    lowerVariadics(module, options.backEnd);
+    if (options.backEnd == BackEnd::Checked)
         lowerToChecked(module, options);
     else
         lowerToLayout(module);

@@ -14,6 +14,8 @@
 namespace purecap {
 
 constexpr uint64_t CapabilityBytes = 16;
+/// The name of the arrays in which `lowerVariadics` passes arguments.
+constexpr llvm::StringLiteral VariadicSlotsName = "variadic.slots";
 
 [[noreturn]] void cannotLower(const llvm::Instruction &instruction, const llvm::Twine &what);
 [[noreturn]] void cannotLower(const llvm::GlobalValue &global, const llvm::Twine &what);
@@ -30,10 +32,10 @@ llvm::Function *moveToNewType(llvm::Function &function, llvm::FunctionType *type
 
 /// Gives each variadic argument a 16-byte slot in an array of the caller's, as Morello does. The
 /// array is passed as a last argument, and a va_list points into it.
-void lowerVariadics(llvm::Module &module);
+void lowerVariadics(llvm::Module &module, BackEnd backEnd);
 
 /// Turns i128 values into pointers, and arithmetic on them into arithmetic on their addresses.
-void lowerIntcaps(llvm::Module &module, bool keepProvenance);
+void lowerIntcaps(llvm::Module &module, BackEnd backEnd);
 
 /// So that each later step need only understand instructions.
 void expandConstantExpressions(llvm::Function &function);

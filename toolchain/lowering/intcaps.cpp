@@ -1,6 +1,7 @@
 // A CHERI compiler represents intptr_t as a pointer, and so do we from here on.
 
 #include "lowering/core.h"
+#include "lowering/counting/steps.h"
 
 #include "llvm/Transforms/Utils/LowerAtomic.h"
 
@@ -48,8 +49,8 @@ void expandAtomicArithmetic(AtomicRMWInst &atomic) {
 
 class IntcapLowering {
 public:
-    IntcapLowering(Function &function, bool keepProvenance)
-        : function(function), builder(function.getContext()), keepProvenance(keepProvenance) {}
+    IntcapLowering(Function &function, BackEnd backEnd)
+        : function(function), builder(function.getContext()), backEnd(backEnd) {}
 
     void run() {
         for (Instruction *instruction : instructionsOf(function)) {
@@ -116,8 +117,10 @@ private:
         Value *left = addressOf(source);
         Value *result =
             builder.CreateBinOp(binary.getOpcode(), left, addressOf(binary.getOperand(1)));
-        if (!keepProvenance || isa<ConstantPointerNull, ConstantExpr>(source))
+        if (backEnd == BackEnd::Layout || isa<ConstantPointerNull, ConstantExpr>(source))
             return fromAddress(result);
+        if (backEnd == BackEnd::Counting)
+            return createSetAddress(builder, source, result);
         return builder.Insert(GetElementPtrInst::Create(builder.getInt8Ty(), source,
                                                         builder.CreateSub(result, left)));
     }
@@ -138,6 +141,16 @@ private:
         return fromAddress(builder.CreateCast(kind, source, builder.getInt64Ty()));
     }
 
+    Value *comparedAs(Value *operand) {
+        if (backEnd != BackEnd::Counting)
+            return addressOf(operand);
+        // A CHERI compiler compares capabilities, and the work of making them is to be counted.
+        // So take off the cast to 64 bits and back that the front end has put around each side.
+        const auto *widened = dyn_cast<IntToPtrInst>(operand);
+        auto *narrowed = widened ? dyn_cast<PtrToIntInst>(widened->getOperand(0)) : nullptr;
+        return narrowed ? narrowed->getOperand(0) : asPointer(operand);
+    }
+
     void lowerSwitch(SwitchInst &choice) {
         choice.setCondition(addressOf(choice.getCondition()));
         for (const SwitchInst::CaseHandle &option : choice.cases())
@@ -151,8 +164,8 @@ private:
         if (auto *cast = dyn_cast<CastInst>(&instruction))
             return lowerCast(*cast);
         if (auto *compare = dyn_cast<ICmpInst>(&instruction))
-            return builder.CreateICmp(compare->getPredicate(), addressOf(compare->getOperand(0)),
-                                      addressOf(compare->getOperand(1)));
+            return builder.CreateICmp(compare->getPredicate(), comparedAs(compare->getOperand(0)),
+                                      comparedAs(compare->getOperand(1)));
         if (const auto *intrinsic = dyn_cast<IntrinsicInst>(&instruction)) {
             if (intrinsic->getIntrinsicID() == Intrinsic::is_constant)
                 return builder.getFalse();
@@ -186,14 +199,14 @@ private:
 
     Function &function;
     IRBuilder<> builder;
-    bool keepProvenance;
+    BackEnd backEnd;
 };
 
 } // namespace
 
-void lowerIntcaps(Module &module, bool keepProvenance) {
+void lowerIntcaps(Module &module, BackEnd backEnd) {
     for (Function &function : make_early_inc_range(module)) {
-        IntcapLowering(function, keepProvenance).run();
+        IntcapLowering(function, backEnd).run();
         auto *type = cast<FunctionType>(withPointersForIntcaps(function.getFunctionType()));
         if (type == function.getFunctionType() || function.isIntrinsic())
             continue;

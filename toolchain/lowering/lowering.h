@@ -3,12 +3,15 @@
 
 namespace llvm {
 class Module;
-}
+class PassBuilder;
+} // namespace llvm
 
 namespace purecap {
 
+enum class BackEnd { Layout, Counting, Checked };
+
 struct LoweringOptions {
-    bool checked;
+    BackEnd backEnd;
     unsigned speedLevel;
     unsigned sizeLevel;
 };
@@ -16,6 +19,9 @@ struct LoweringOptions {
 /// Turns unoptimised IR with 16-byte pointers into IR that means the same with the host's layout.
 /// What it cannot lower ends the process with an error.
 void lowerModule(llvm::Module &module, const LoweringOptions &options);
+
+/// Adds the passes that finish BackEnd::Counting, which works on optimised code.
+void addCountingPasses(llvm::PassBuilder &builder);
 
 /// Ends the process if the module is malformed, which would be a bug in the lowering.
 void verifyLowered(const llvm::Module &module);

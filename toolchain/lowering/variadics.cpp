@@ -13,8 +13,9 @@ FunctionType *withSlotsParameter(FunctionType *type) {
 
 class VariadicLowering {
 public:
-    VariadicLowering(Function &function, Value *ownSlots)
-        : function(function), builder(function.getContext()), ownSlots(ownSlots) {}
+    VariadicLowering(Function &function, Value *ownSlots, BackEnd backEnd)
+        : function(function), builder(function.getContext()), ownSlots(ownSlots), backEnd(backEnd) {
+    }
 
     void run() {
         for (Instruction *instruction : instructionsOf(function)) {
@@ -45,9 +46,9 @@ private:
         return true;
     }
 
-    AllocaInst *allocate(Type *type) {
+    AllocaInst *allocate(Type *type, StringRef name = "") {
         IRBuilder<> entry(&function.getEntryBlock().front());
-        return entry.CreateAlloca(type);
+        return entry.CreateAlloca(type, nullptr, name);
     }
 
     /// Calls with as many arguments share an array: it is filled just before each call.
@@ -56,7 +57,7 @@ private:
             return ConstantPointerNull::get(builder.getPtrTy());
         AllocaInst *&slots = slotsByCount[count];
         if (!slots)
-            slots = allocate(ArrayType::get(builder.getPtrTy(), count));
+            slots = allocate(ArrayType::get(builder.getPtrTy(), count), VariadicSlotsName);
         return slots;
     }
 
@@ -71,11 +72,13 @@ private:
         }
         if (layout.getTypeAllocSize(argument->getType()) > CapabilityBytes)
             cannotLower(call, "a variadic vector argument of more than 16 bytes");
+        if (!argument->getType()->isIntegerTy())
+            return argument;
+        Value *extended = builder.CreateSExt(argument, builder.getInt64Ty());
         // An integer fills its slot, so that reading it as a wider type finds no stale bytes.
-        if (argument->getType()->isIntegerTy())
-            return builder.CreateIntToPtr(builder.CreateSExt(argument, builder.getInt64Ty()),
-                                          builder.getPtrTy());
-        return argument;
+        // Morello's compiler makes no such cast, so there is none to count.
+        return backEnd == BackEnd::Counting ? extended
+                                            : builder.CreateIntToPtr(extended, builder.getPtrTy());
     }
 
     void lowerCall(CallInst &call) {
@@ -102,22 +105,23 @@ private:
     Function &function;
     IRBuilder<> builder;
     Value *ownSlots;
+    BackEnd backEnd;
     DenseMap<unsigned, AllocaInst *> slotsByCount;
 };
 
 } // namespace
 
-void lowerVariadics(Module &module) {
+void lowerVariadics(Module &module, BackEnd backEnd) {
     for (Function &function : make_early_inc_range(module)) {
         if (!function.isVarArg() || function.isIntrinsic()) {
-            VariadicLowering(function, nullptr).run();
+            VariadicLowering(function, nullptr, backEnd).run();
             continue;
         }
         Function *moved = moveToNewType(function, withSlotsParameter(function.getFunctionType()));
         for (auto [from, to] : zip(function.args(), moved->args()))
             from.replaceAllUsesWith(&to);
         function.eraseFromParent();
-        VariadicLowering(*moved, moved->getArg(moved->arg_size() - 1)).run();
+        VariadicLowering(*moved, moved->getArg(moved->arg_size() - 1), backEnd).run();
     }
 }
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from statistics import median
 
 from cheriscope.model.configuration import PATCH_CODEGEN
-from cheriscope.model.events import MODEL_PREFIX
+from cheriscope.model.events import EVENTS, MODEL_PREFIX
 from cheriscope.model.experiment import COUNTS, KINDS, TIMING, BenchPlan, BenchRun, Record
 from cheriscope.model.measurement import WHOLE_PROCESS
 from cheriscope.model.metrics import METRICS, metrics_of
@@ -21,6 +21,8 @@ BUSY_WARNING = (
 
 _BUSY_RATIO = 1.25
 """Time over CPU time beyond which a process spent much of its life waiting."""
+
+_NOTABLE_ADAPTERS = 0.001
 
 _Cells = dict[tuple[str, str, str], list[Record]]
 
@@ -90,7 +92,10 @@ def _samples(run: BenchRun, cells: _Cells, configuration: str) -> Samples:
                 samples.series[workload, metric.name] = absences[metric.kind]
             elif values and None not in values:
                 exact = metric.kind != TIMING and (metric.kind != COUNTS or plan.exact_counts)
-                series = Series(tuple(value for value in values if value is not None), exact)
+                placed = exact and bool(metric.event and EVENTS[metric.event].placed)
+                # Other exact counts are those of the build as it was first linked.
+                kept = values[:1] if exact and not placed else values
+                series = Series(tuple(value for value in kept if value is not None), exact, placed)
                 samples.series[workload, metric.name] = series
     counted = {event for record in run.records for event in record.measurement.counts}
     for metric in measured:
@@ -151,8 +156,14 @@ def _add_remarks(samples: Samples, run: BenchRun, cells: _Cells) -> None:
             samples.notes.append(
                 f"They include a shell that alone takes {launcher:,} instructions."
             )
+    if adapted := [f"{share:.1%} to {each}" for each, share in _adapter_shares(own).items()]:
+        samples.notes.append(
+            f"In {name}, purecap-cc's adapters are left out of the events but not of the times."
+            f" They would add {', '.join(adapted)}."
+        )
     if PATCH_CODEGEN in plan.builds[name].flags:
         samples.notes.append(f"{name} was measured with {PATCH_CODEGEN}.")
+        samples.remarks.append(f"the {name} that ran was patched by {PATCH_CODEGEN}")
     samples.warnings += run.manifest.machine_warnings
     varying = [each for each in plan.workloads if len(_answers(cells, each, name)) > 1]
     if varying and plan.settings.check_output:
@@ -171,6 +182,16 @@ def _add_remarks(samples: Samples, run: BenchRun, cells: _Cells) -> None:
         )
     if _mostly_waited([record for record in own if record.task.kind == TIMING]):
         samples.warnings.append(BUSY_WARNING)
+
+
+def _adapter_shares(records: Sequence[Record]) -> dict[str, float]:
+    """By workload, the adapters' instructions over all the others, where that is notable."""
+    shares = {
+        record.task.workload: record.measurement.adapters / instructions
+        for record in records
+        if record.measurement.adapters and (instructions := METRICS["instructions"].read(record))
+    }
+    return {name: share for name, share in sorted(shares.items()) if share >= _NOTABLE_ADAPTERS}
 
 
 def _unfinished(plan: BenchPlan, cells: _Cells, configuration: str) -> int:

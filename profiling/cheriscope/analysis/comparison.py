@@ -1,7 +1,8 @@
 """Compares two sets of samples: a ratio for each benchmark and metric, and their summaries."""
 
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from statistics import fmean
 
 from cheriscope.analysis import statistics
 from cheriscope.analysis.statistics import Estimate, Pair
@@ -29,6 +30,8 @@ class Entry:
     """Anything but OK says why there is no ratio."""
     ratio: Estimate | None = None
     pair: Pair | None = None
+    per_thousand: tuple[float, float] | None = None
+    """For a simulated cache event, each side's mean for every thousand of its instructions."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class Summary:
     best: str | None
     worst: str | None
     """The benchmarks with the lowest ratio and the highest; for a rate, the other way round."""
+    per_thousand: tuple[float, float] | None = None
+    """The arithmetic mean of the entries' own."""
 
 
 @dataclass
@@ -119,6 +124,8 @@ def _compare_metric(comparison: Comparison, metric: Metric, seed: int) -> None:
         for name, (baseline, candidate) in sides.items()
         if _applies(metric, baseline) or _applies(metric, candidate)
     }
+    if any(series.placed for series in present):
+        entries = {name: _per_thousand(comparison, name, entry) for name, entry in entries.items()}
     comparison.entries.update({(name, metric.name): entry for name, entry in entries.items()})
     held_out = comparison.baseline.held_out | comparison.candidate.held_out
     groups = {ALL: list(entries)}
@@ -129,6 +136,15 @@ def _compare_metric(comparison: Comparison, metric: Metric, seed: int) -> None:
         if names:
             summary = _summary({name: entries[name] for name in names}, metric, seed)
             comparison.summaries[group, metric.name] = summary
+
+
+def _per_thousand(comparison: Comparison, benchmark: str, entry: Entry) -> Entry:
+    sides = (comparison.baseline, comparison.candidate)
+    before, after = (mean_of(side.series.get((benchmark, "instructions"))) for side in sides)
+    if entry.baseline is None or entry.candidate is None or not (before and after):
+        return entry
+    rates = (1000 * entry.baseline / before, 1000 * entry.candidate / after)
+    return replace(entry, per_thousand=rates)
 
 
 def _applies(metric: Metric, series: Series | Absence | None) -> bool:
@@ -149,7 +165,8 @@ def _entry(
         return Entry(*means, runs, statuses[0] if statuses else ONE_SIDED)
     if 0 in means:
         return Entry(*means, runs, ZERO)
-    pair = Pair(baseline.values, candidate.values, arithmetic, baseline.exact and candidate.exact)
+    exact, placed = baseline.exact and candidate.exact, baseline.placed and candidate.placed
+    pair = Pair(baseline.values, candidate.values, arithmetic, exact, placed)
     return Entry(*means, runs, OK, statistics.ratio(pair, seed), pair)
 
 
@@ -161,12 +178,14 @@ def _summary(entries: dict[str, Entry], metric: Metric, seed: int) -> Summary:
     ratios = {name: entry.ratio.value for name, entry in entries.items() if entry.ratio}
     pairs = [entry.pair for _, entry in sorted(entries.items()) if entry.pair]
     best, worst = (max, min) if metric.higher_is_better else (min, max)
+    rates = [entry.per_thousand for entry in entries.values() if entry.per_thousand]
     return Summary(
         statistics.geometric_mean(pairs, seed) if pairs else None,
         list(ratios),
         [name for name in entries if name not in ratios],
         best(sorted(ratios), key=ratios.__getitem__, default=None),
         worst(sorted(ratios), key=ratios.__getitem__, default=None),
+        (fmean(each[0] for each in rates), fmean(each[1] for each in rates)) if rates else None,
     )
 
 

@@ -1,4 +1,4 @@
-"""The stacks of one or two profiles in sorted order, with their costs as whole numbers.
+"""The stacks of some profiles in sorted order, with their costs as whole numbers.
 
 Sorting puts the stacks under any frame next to each other, so a frame's cost is a difference of two
 running sums and most stacks are never split. Whole numbers keep those differences exact.
@@ -67,12 +67,11 @@ class StackTable:
         return StackTable(stacks, columns, self.divisor)
 
 
-def tabulate(first: Stacks, second: Stacks | None = None) -> StackTable:
-    stacks = list(first)
-    if second is not None:
-        stacks += filterfalse(first.__contains__, second)
-    stacks.sort()
-    sides = [first] if second is None else [first, second]
+def tabulate(*sides: Stacks) -> StackTable:
+    stacks = list(sides[0])
+    for side in sides[1:]:
+        stacks += filterfalse(sides[0].__contains__, side)
+    stacks = sorted(set(stacks) if len(sides) > 2 else stacks)
     counts = [_in_order(side, stacks) for side in sides]
     if all(isinstance(sum(column), int) for column in counts):
         return StackTable(stacks, counts)  # type: ignore[arg-type]

@@ -32,6 +32,13 @@ class Estimate:
     high: float | None = None
     """The bounds are None for an exact value, too few runs, or runs that are all equal."""
     exact: bool = False
+    placements: int | None = None
+    """For a simulated cache event, over how many placements the bounds are the whole range."""
+
+    @property
+    def is_luck(self) -> bool:
+        """Whether it rests on one placement, and so is not fit to be shown."""
+        return self.placements == 1
 
 
 @dataclass(frozen=True)
@@ -43,6 +50,8 @@ class Pair:
     arithmetic: bool = False
     """Whether each side's mean is arithmetic, rather than geometric. Only then may a value be 0."""
     exact: bool = False
+    placed: bool = False
+    """Whether each value is exact for one placement of code and heap."""
 
 
 def mean(values: Sequence[float] | Floats, *, arithmetic: bool = False) -> float:
@@ -71,6 +80,8 @@ def geometric_mean(pairs: Sequence[Pair], seed: int = 0) -> Estimate:
         for pair in pairs
     ]
     value = math.exp(math.fsum(logarithms) / len(pairs))
+    if all(pair.placed for pair in pairs):
+        return _with_range(value, pairs)
     measured = [pair for pair in pairs if not pair.exact]
     if not measured:
         return Estimate(value, exact=True)
@@ -80,6 +91,20 @@ def geometric_mean(pairs: Sequence[Pair], seed: int = 0) -> Estimate:
     if not 0 < margin < math.log(np.finfo(np.float32).max):
         return Estimate(value)
     return Estimate(value, value * math.exp(-margin), value * math.exp(margin))
+
+
+def _with_range(value: float, pairs: Sequence[Pair]) -> Estimate:
+    """The mean ratio, with its range over each baseline's placement against each candidate's."""
+    placements = min(len(side) for pair in pairs for side in (pair.baseline, pair.candidate))
+    if placements == 1:
+        return Estimate(value, exact=True, placements=1)
+    # A count of 0 stands as 1, so that the range has ends.
+    baselines, candidates = (
+        np.log(np.maximum([side[:placements] for side in sides], 1)).mean(axis=0)
+        for sides in zip(*((pair.baseline, pair.candidate) for pair in pairs), strict=True)
+    )
+    low, high = candidates.min() - baselines.max(), candidates.max() - baselines.min()
+    return Estimate(value, min(value, math.exp(low)), max(value, math.exp(high)), False, placements)
 
 
 def _margin(pairs: Sequence[Pair], generator: np.random.Generator) -> float:
@@ -129,7 +154,7 @@ def supported_digits(estimate: Estimate) -> tuple[str, ...]:
     Bounds are rounded outwards.
     """
     value, low, high = estimate.value, estimate.low, estimate.high
-    if low is None or high is None:
+    if low is None or high is None or low == high:
         digits = _EXACT_DIGITS if estimate.exact else _EXACT_DIGITS - 1
         return (_at_place(value, _leading_place(value) + 1 - digits),)
     finest = _leading_place(value) - _EXACT_DIGITS

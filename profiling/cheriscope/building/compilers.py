@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from cheriscope.building.cache import cache_key, cache_root, cached, digest_file
 from cheriscope.building.logged import job_count, run_logged
 from cheriscope.errors import InputError, RunError
 from cheriscope.messages import step
+from cheriscope.model.configuration import Configuration
 from cheriscope.model.modes import Mode
 from cheriscope.system import packages
 
@@ -63,7 +64,18 @@ def require_host_machine() -> None:
         )
 
 
-def host_compiler(mode: Mode) -> Compiler:
+def host_compiler(configuration: Configuration) -> Compiler:
+    compiler = _compiler_for(configuration.mode)
+    if configuration.counting:
+        return replace(compiler, flags=("--count",), link_flags=())
+    if seed := configuration.placement:
+        # Only times and totals come from these links, so they need no debugging information.
+        shuffled = (f"-Wl,--shuffle-sections=*={seed}", "-Wl,--strip-debug")
+        return replace(compiler, link_flags=(*compiler.link_flags, *shuffled))
+    return compiler
+
+
+def _compiler_for(mode: Mode) -> Compiler:
     require_host_machine()
     if mode.refused_on_host:
         raise InputError(f"the host has no {mode.name} mode: {mode.refused_on_host}")

@@ -71,7 +71,7 @@ class Program(Protocol):
     name: str
     """Also the name of its executable."""
     instruments: Mapping[str, Instrument]
-    """By the kind of task that each serves: TIMING or ALLOCATOR."""
+    """By the kind of task that each serves: TIMING, ALLOCATOR or CAPABILITIES."""
     tunables_probe: Workload
     """Prints the build's settings, and "heap_bytes", as a JSON object."""
 

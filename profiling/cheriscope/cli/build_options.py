@@ -35,4 +35,4 @@ def chosen_build(args: argparse.Namespace) -> Build:
         defines=defines,
         source=source_flags.chosen(args),
     )
-    return find_program(wanted.program).build(wanted, host_compiler(wanted.mode))
+    return find_program(wanted.program).build(wanted, host_compiler(wanted))

@@ -18,7 +18,8 @@ _END_BYTES = 1 << 16
 _OUR_FORMATS = re.compile(
     rb'\A# cheriscope \{|<svg xmlns="[^"]*" class="flame-graph '  # Stacks and graphs.
     rb"|<dc:title>cheriscope</dc:title>|/Creator \(cheriscope\)"  # Charts.
-    rb'|\A\{\n  "label": .*\n  "results": |\Alabel,baseline,candidate,'  # A comparison's files.
+    rb'|\A\{\n  "label": .*\n  "(?:results|verdict)": '  # A comparison's files.
+    rb"|\Alabel,baseline,candidate,"
     rb"|\nRatios are of \w+ means\.|<style>\n:root \{\n  color-scheme: light dark;\n  --text"
 )
 

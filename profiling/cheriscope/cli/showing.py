@@ -10,7 +10,12 @@ from cheriscope.messages import note, warn
 if TYPE_CHECKING:
     from cheriscope.render.report import Report
 
-_FORMS = {"markdown": "Markdown", "csv": "CSV", "json": "JSON"}
+_FORMS = {
+    "verbose": "every part of the report, not only its verdict",
+    "markdown": "Markdown",
+    "csv": "CSV",
+    "json": "JSON",
+}
 
 
 def add_form_arguments(parser: argparse.ArgumentParser, *forms: str) -> None:

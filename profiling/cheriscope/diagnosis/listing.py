@@ -1,7 +1,8 @@
 """An annotated function as a table, a chart and JSON."""
 
-from collections.abc import Collection
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -15,7 +16,6 @@ from cheriscope.render.tables import Column, Table, Value
 
 _BAR_CHARACTERS = 10
 _EIGHTHS = " ▏▎▍▌▋▊▉"
-_SOURCE_CHARACTERS = 64
 _SHORT_GAP = 2
 _IN_LOOP, _GAP = "*", "..."
 
@@ -36,6 +36,8 @@ class Listing:
     subject: str
     """What is listed, such as "gc_alloc in purecap"."""
     read_source: Reader
+    capabilities: Mapping[SourceLine, Counter[str]] = field(default_factory=dict)
+    """The instructions that Morello's compiler would add to each line, by kind."""
 
     @cached_property
     def _texts(self) -> dict[int, str]:
@@ -43,7 +45,7 @@ class Listing:
 
     @cached_property
     def _sources(self) -> dict[SourceLine, str]:
-        return source_texts(set(self.annotation.lines.values()), self.read_source)
+        return source_texts({*self.annotation.lines.values(), *self.capabilities}, self.read_source)
 
     @cached_property
     def _sites(self) -> dict[int, str]:
@@ -54,6 +56,25 @@ class Listing:
         return {
             h.address: h.name for h in self.annotation.code.handlers if h.address in self._texts
         }
+
+    @cached_property
+    def _marked(self) -> dict[int, SourceLine]:
+        """Where each line's capability instructions are shown: at its dearest instruction."""
+        costs, lines = self.annotation.costs, self.annotation.lines
+        by_cost = sorted(costs.keys() & lines.keys(), key=lambda at: (costs[at], -at))
+        dearest = {lines[address]: address for address in by_cost}
+        return {address: line for line, address in dearest.items() if line in self.capabilities}
+
+    def _added(self, line: SourceLine | None) -> str:
+        kinds = self.capabilities[line].most_common() if line else []
+        return ", ".join(f"+{cost:,} {kind}" for kind, cost in kinds)
+
+    def unmarked_table(self) -> Table | None:
+        """The capability instructions of lines that have no instruction of their own here."""
+        lines = [line for line in self.capabilities if line not in self._marked.values()]
+        rows = [[self._added(line), self._source(line)] for line in lines]
+        title = "Capability instructions on lines that have no x86-64 instruction here"
+        return Table([Column("On Morello"), Column("Source")], rows, title) if rows else None
 
     @property
     def in_loop(self) -> Collection[int]:
@@ -88,9 +109,10 @@ class Listing:
         annotation = self.annotation
         most, total = max(annotation.costs.values(), default=0), annotation.total
         optional = {"Loop": self.in_loop, "Handler": self._handlers, "Site": self._sites}
-        optional |= {"Source": annotation.lines}
+        optional |= {"On Morello": self._marked, "Source": annotation.lines}
         columns = [Column("Cost", "{}"), Column("Share", "{:.1%}"), Column("Histogram")]
-        columns += map(Column, ("Loop", "Address", "Handler", "Instruction", "Site", "Source"))
+        columns += map(Column, ("Loop", "Address", "Handler", "Instruction", "Site"))
+        columns += map(Column, ("On Morello", "Source"))
         rows: list[list[Value]] = []
         last_line, skipped = None, False
         for address, text in self._texts.items():
@@ -108,6 +130,7 @@ class Listing:
                     self._handlers.get(address, ""),
                     text,
                     self._sites.get(address, ""),
+                    self._added(self._marked.get(address)),
                     self._source(line) if line and line != last_line else "",
                 ]
             )
@@ -117,9 +140,7 @@ class Listing:
         return Table([columns[n] for n in kept], rows, notes=self._notes(shown))
 
     def _source(self, line: SourceLine) -> str:
-        text = self._sources.get(line, "")
-        cut = f"{text[: _SOURCE_CHARACTERS - 1]}…" if len(text) > _SOURCE_CHARACTERS else text
-        return f"{line} {cut}".rstrip()
+        return f"{line} {self._sources.get(line, '')}".rstrip()
 
     def _notes(self, shown: Collection[int]) -> list[str]:
         hidden = len(self._texts.keys() - set(shown))
@@ -132,6 +153,7 @@ class Listing:
                 self.annotation.profile.exact and any("@plt>" in self._texts[a] for a in shown)
             ),
             "Site names the wasteful idiom that `cheriscope codegen` finds there.": self._sites,
+            "On Morello has the capability instructions that its line would add.": self._marked,
             "The file has no line table for this function.": not self.annotation.lines,
         }
         return [" ".join(due)] if (due := [note for note, holds in notes.items() if holds]) else []
@@ -145,6 +167,10 @@ class Listing:
             "exact": profile.exact,
             "cost": annotation.total,
             "share": annotation.total / profile.total,
+            "capability_lines": [
+                {"file": line.path, "line": line.number, "by_kind": dict(kinds)}
+                for line, kinds in self.capabilities.items()
+            ],
             "hot_loop": loop
             and {
                 "first": min(loop.addresses),

@@ -7,6 +7,7 @@ import zlib
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from io import BytesIO
 from itertools import chain, pairwise
 from pathlib import Path
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 
 from cheriscope.files import writing
 from cheriscope.symbols.elf import ElfFile
+from cheriscope.symbols.line_program import rows_of
 
 Reader = Callable[[str], bytes | None]
 """A source file's content, by its path in the debugging information."""
@@ -61,7 +63,7 @@ def source_lines(elf: ElfFile, addresses: Sequence[int]) -> dict[int, SourceLine
 
 
 def _units_that_start(dwarf: Any, units: list[Any], starts: set[int]) -> list[Any]:
-    """Decoding every unit's table takes ten seconds, so look for the addresses in their bytes."""
+    """Decoding every unit's table is slow, so look for the addresses in their bytes."""
     table = dwarf.debug_line_sec.stream.getvalue()
 
     def table_offset(unit: Any) -> int:
@@ -76,14 +78,18 @@ def _units_that_start(dwarf: Any, units: list[Any], starts: set[int]) -> list[An
 
 def _lines_in(dwarf: Any, unit: Any, addresses: Sequence[int]) -> Iterator[tuple[int, SourceLine]]:
     program = dwarf.line_program_for_CU(unit)
-    rows = [entry.state for entry in program.get_entries() if entry.state] if program else []
+    if program is None:
+        return
+    dwarf.debug_line_sec.stream.seek(program.program_start_offset)
+    size = program.program_end_offset - program.program_start_offset
+    rows = rows_of(dwarf.debug_line_sec.stream.read(size), program.header)
+    mask = ~1 if dwarf.config.machine_arch == "AArch64" else ~0  # C64's addresses may be odd.
+    path = cache(partial(_path, unit, program))
     for row, following in pairwise(rows):
-        if row.line and not row.end_sequence:
-            # C64 code's addresses may carry its low bit.
-            mask = ~1 if dwarf.config.machine_arch == "AArch64" else ~0
-            first, end = (bisect_left(addresses, each.address & mask) for each in (row, following))
-            for address in addresses[first:end]:
-                yield address, SourceLine(_path(unit, program, row.file), row.line)
+        if row.line:
+            first = bisect_left(addresses, row.address & mask)
+            for address in addresses[first : bisect_left(addresses, following.address & mask)]:
+                yield address, SourceLine(path(row.file), row.line)
 
 
 def _path(unit: Any, program: Any, file: int) -> str:

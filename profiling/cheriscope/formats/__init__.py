@@ -42,6 +42,7 @@ _RECORDINGS = {
     "callgrind": _Format(
         "callgrind", rb"(?m)^[ \t]*+(?:# callgrind format|events:[ \t]*+[A-Za-z])"
     ),
+    "purecap-counts": _Format("capability_counts", rb"\A\s*+purecap-cc counts 1\s"),
     # A time between a process and an event, or else an indented address with its image.
     "perf": _Format(
         "perf",

@@ -39,6 +39,18 @@ class Part:
         return {event: profile.total for event, profile in self.profiles.items()}
 
 
+@dataclass
+class FunctionCosts:
+    """One dump of a recording that has no stacks."""
+
+    costs: dict[str, dict[str, int]]
+    """Each function's own cost, by event."""
+    addresses: dict[str, dict[int, Count]]
+    """The first event's cost, by function and address."""
+    crossings: int
+    """The calls to c18n trampolines."""
+
+
 def read_parts(path: Path, *, addresses: bool = False) -> list[Part]:
     """Read each dump in the file. `addresses` fills Profile.addresses, jumps and call sites."""
     with open_source(path) as source:
@@ -53,11 +65,25 @@ def read_parts(path: Path, *, addresses: bool = False) -> list[Part]:
     return parts
 
 
-def count_crossings(path: Path) -> list[int]:
-    """Count the calls to c18n trampolines in each dump, without building its stacks."""
+def read_function_costs(path: Path) -> list[FunctionCosts]:
+    """Read each dump without building its stacks, which would take a second for each run."""
     with open_source(path) as source:
-        parser = Parser(source, by_address=False).parse()
-    return [raw.crossings.total() for raw in parser.parts if raw.events]
+        parser = Parser(source, by_address=True).parse()
+    return [
+        FunctionCosts(
+            {
+                context: {event: unpack(packed, n) for n, event in enumerate(raw.events)}
+                for context, packed in raw.costs.items()
+            },
+            {
+                function: {address: unpack(packed, 0) for address, packed in costs.items()}
+                for function, costs in raw.addresses.items()
+            },
+            raw.crossings.total(),
+        )
+        for raw in parser.parts
+        if raw.events
+    ]
 
 
 def read(source: InputFile, options: ReadOptions) -> list[Profile]:

@@ -103,6 +103,7 @@ def _plan(target: Target, request: BenchRequest, builds: Mapping[str, Build]) ->
         target.platform.exact_counts,
         request.stock.name if request.stock else None,
         request.stock_added,
+        jobs.can_place(target),
     )
 
 
@@ -119,6 +120,7 @@ def _unchanged(old: BenchPlan, plan: BenchPlan) -> dict[str, bool]:
             f"the program, size or arguments of {name}": old.workloads.get(name) == workload
             for name, workload in plan.workloads.items()
         },
+        "the way in which runs are placed": old.placed == plan.placed,
         **{
             f"the setting of {name}": getattr(old.settings, name) == getattr(plan.settings, name)
             for name in ("seed", "warmups", "core", "environment")

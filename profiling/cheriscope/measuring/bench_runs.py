@@ -9,12 +9,25 @@ from cheriscope.building.program import Build
 from cheriscope.measuring import jobs
 from cheriscope.measuring.runner import Runner
 from cheriscope.messages import note
-from cheriscope.model.experiment import ALLOCATOR, COUNTS, TIMING, BenchPlan, Record, Task
+from cheriscope.model.experiment import (
+    ALLOCATOR,
+    CAPABILITIES,
+    COUNTS,
+    TIMING,
+    BenchPlan,
+    Record,
+    Task,
+)
 from cheriscope.model.status import FAILED, OK, TIMED_OUT, TOO_LONG
 from cheriscope.model.workload import Workload
 from cheriscope.targets.interface import Target
 
-ACTIVITIES = {TIMING: "Timing", COUNTS: "Counting events", ALLOCATOR: "Counting allocations"}
+ACTIVITIES = {
+    TIMING: "Timing",
+    COUNTS: "Counting events",
+    ALLOCATOR: "Counting allocations",
+    CAPABILITIES: "Counting capability operations",
+}
 
 
 class BenchRuns:
@@ -29,13 +42,17 @@ class BenchRuns:
         self._plan = plan
         self._workloads = {each.name: each for each in workloads}
         self._warm: set[tuple[str, str]] = set()
-        self._builds = {
-            (name, kind): jobs.instrumented(target, build, instrument) if instrument else build
-            for name, build in builds.items()
-            for kind in ACTIVITIES
-            if plan.runs_of(kind, name)
-            for instrument in [build.program.instruments.get(kind)]
-        }
+        self._builds: dict[tuple[str, str], list[Build]] = {}
+        """By configuration and kind, with one for each run."""
+        for kind in ACTIVITIES:
+            own = {
+                name: jobs.instrumented(target, build, instrument) if instrument else build
+                for name, build in builds.items()
+                if plan.runs_of(kind, name)
+                for instrument in [build.program.instruments.get(kind)]
+            }
+            placed = jobs.placed(target, [*own.values()], plan.runs_of(kind), plan.settings.seed)
+            self._builds |= {(name, kind): each for name, each in zip(own, placed, strict=True)}
 
     def finish(self, runner: Runner) -> None:
         for kind, activity in ACTIVITIES.items():
@@ -65,9 +82,9 @@ class BenchRuns:
                 note(f"{task}: {status}")
 
     def _result(self, runner: Runner, task: Task) -> Record:
-        settings, build = self._plan.settings, self._builds[task.configuration, task.kind]
-        simulated = task.kind == COUNTS and self._plan.exact_counts
-        if simulated and _native_seconds(runner, task) > (limit := settings.simulation_limit):
+        settings, build = self._plan.settings, self._builds[task.configuration, task.kind][task.run]
+        is_slowed = task.kind in (COUNTS, CAPABILITIES) and self._plan.exact_counts
+        if is_slowed and _native_seconds(runner, task) > (limit := settings.simulation_limit):
             return Record(task, TOO_LONG, f"over {limit:g} s natively, so only timed")
 
         job, read = jobs.job_for(build, self._workloads[task.workload], settings), None

@@ -3,12 +3,17 @@
 import json
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, replace
+from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
 
+from cheriscope.building.logged import job_count
 from cheriscope.building.program import Build, Instrument, Job
 from cheriscope.errors import InputError, RunError
 from cheriscope.files import write_tree
+from cheriscope.messages import step
 from cheriscope.model.configuration import PATCH_CODEGEN, Configuration
 from cheriscope.model.experiment import Settings
 from cheriscope.model.manifest import Manifest, PlanT
@@ -19,6 +24,9 @@ from cheriscope.programs import find_program
 from cheriscope.runs.layout import DIFF, RAW, STDOUT
 from cheriscope.runs.manifest import update_manifest
 from cheriscope.targets.interface import JobFailed, Target
+
+_MOST_PLACEMENTS = 64
+_SEED_LIMIT = 1 << 31  # The linker's.
 
 
 def check_measurable(
@@ -66,9 +74,29 @@ def job_for(
 ) -> Job:
     """The job that runs the workload, in the configuration's heap unless another is given."""
     job = build.program.command(build, workload, heap_bytes or build.configuration.heap_bytes)
-    return replace(
-        job, timeout=settings.timeout, core=settings.core, environment=settings.environment
-    )
+    environment = {**job.environment, **settings.environment}
+    return replace(job, timeout=settings.timeout, core=settings.core, environment=environment)
+
+
+def placed(target: Target, builds: Sequence[Build], runs: int, seed: int) -> list[list[Build]]:
+    """For each build, one for each run: the same code, with its own link order and heap offset.
+
+    The first is the build itself. A board's builds stay as they are.
+    """
+    seeds = [seed * _MOST_PLACEMENTS + run for run in range(1, min(runs, _MOST_PLACEMENTS))]
+    if not (seeds and can_place(target)):
+        return [[build] * runs for build in builds]
+
+    def placements_of(build: Build) -> list[Build]:
+        others = (replace(build.configuration, placement=each % _SEED_LIMIT) for each in seeds)
+        return list(islice(cycle([build, *pool.map(partial(build_for, target), others)]), runs))
+
+    with step(f"Linking in {len(seeds) + 1} orders"), ThreadPoolExecutor(job_count()) as pool:
+        return list(map(placements_of, builds))
+
+
+def can_place(target: Target) -> bool:
+    return target.architecture != MORELLO
 
 
 def instrumented(target: Target, build: Build, instrument: Instrument) -> Build:

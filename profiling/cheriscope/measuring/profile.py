@@ -1,5 +1,6 @@
 """`profile`: builds each mode, and records the workload's stacks in it."""
 
+import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -19,8 +20,9 @@ from cheriscope.measuring.resuming import is_same_machine
 from cheriscope.measuring.runner import Runner
 from cheriscope.messages import note, warn
 from cheriscope.model.configuration import STOCK, Configuration
-from cheriscope.model.experiment import TIMING, Settings, Task
+from cheriscope.model.experiment import CAPABILITIES, TIMING, Settings, Task
 from cheriscope.model.measurement import Sampling
+from cheriscope.model.platform import MORELLO
 from cheriscope.model.profile_run import ProfiledBuild, ProfiledWorkload, ProfilePlan
 from cheriscope.model.workload import Workload
 from cheriscope.runs.folder import read_manifest, replacing
@@ -137,10 +139,14 @@ def instrument_jobs(
 ) -> Iterator[InstrumentJob]:
     """The extra runs that the program's instruments ask for."""
     workload, modes = request.workload, [each.mode for each in request.configurations]
+    # A board's own counters see capability instructions.
+    kinds = {*request.settings.kinds} - (
+        {CAPABILITIES} if target.architecture == MORELLO else set()
+    )
     for mode in modes:
         job = recorded[mode.name]
         for kind, instrument in job.build.program.instruments.items():
-            if kind in request.settings.kinds and instrument.suits_profile(workload, mode, modes):
+            if kind in kinds and instrument.suits_profile(workload, mode, modes):
                 own = replace(job, build=jobs.instrumented(target, job.build, instrument))
                 task = Task(workload.name, mode.name, kind)
                 yield InstrumentJob(task, instrument, jobs.with_instrument(own, instrument))
@@ -155,10 +161,23 @@ def _plan(target: Target, request: ProfileRequest, recorded: Mapping[str, Job]) 
     }
     stock = builds.pop(STOCK, None)
     described = ProfiledWorkload(
-        workload.name, workload.size, workload.arguments, workload.digest, workload.expected
+        workload.name,
+        workload.size,
+        workload.arguments,
+        workload.digest,
+        workload.expected,
+        os.path.relpath(workload.origin) if workload.origin else None,
     )
     settings = (dict(baseline.defines), request.settings.environment)
-    return ProfilePlan(described, baseline.stage.name, *settings, builds, request.sampling, stock)
+    return ProfilePlan(
+        described,
+        baseline.stage.name,
+        *settings,
+        builds,
+        request.sampling,
+        stock,
+        baseline.heap_bytes,
+    )
 
 
 def _with_answers(plan: ProfilePlan, answers: Mapping[str, str | None]) -> ProfilePlan:

@@ -12,7 +12,13 @@ from cheriscope.diagnosis.faults import read_fault
 from cheriscope.errors import InputError, RunError
 from cheriscope.files import write_tree
 from cheriscope.measuring import jobs
-from cheriscope.measuring.profile import Drawn, ProfileRequest, profile
+from cheriscope.measuring.profile import (
+    Drawn,
+    ProfileRequest,
+    instrument_jobs,
+    profile,
+    recorded_jobs,
+)
 from cheriscope.measuring.runner import Runner
 from cheriscope.messages import step
 from cheriscope.model.configuration import Configuration
@@ -82,6 +88,9 @@ def review(
         checks = _checks(target, request, draft) if request.check else {}
         failed_before = {}
         for workload in request.workloads:
+            # The counting build before the change comes first, as the one after starts from it.
+            earlier = ProfileRequest(workload, request.before, request.sampling, request.settings)
+            list(instrument_jobs(target, earlier, recorded_jobs(target, earlier)))
             try:
                 _profile(target, request, workload, AFTER, out, draft)
             except JobFailed as failed:

@@ -75,7 +75,7 @@ def sweep(target: Target, request: SweepRequest, folder: Path, options: RunOptio
         jobs.store_source(folder, request.base)
         run = read_sweep(folder)
         runner = Runner(target, options.workers, folder, run.records.values(), name_causes=True)
-        SweepRuns(runner, run, builds, request.workloads).finish()
+        SweepRuns(target, runner, run, builds, request.workloads).finish()
 
 
 def _check(target: Target, request: SweepRequest) -> None:

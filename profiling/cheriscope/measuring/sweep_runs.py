@@ -7,12 +7,13 @@ from dataclasses import dataclass, replace
 from cheriscope.analysis import heap_search
 from cheriscope.analysis.sweep_figures import WorkloadRecords
 from cheriscope.building.program import Build
-from cheriscope.measuring.jobs import job_for
+from cheriscope.measuring.jobs import job_for, placed
 from cheriscope.measuring.runner import Runner
-from cheriscope.model.experiment import CHECK, PROBE, Record, Task
+from cheriscope.model.experiment import CHECK, PROBE, TIMING, Record, Task
 from cheriscope.model.status import OK
 from cheriscope.model.sweep import SMALLEST_HEAP, Point, SweepRun
 from cheriscope.model.workload import Workload
+from cheriscope.targets.interface import Target
 
 
 @dataclass(frozen=True)
@@ -28,13 +29,17 @@ class _Case:
 class SweepRuns:
     def __init__(
         self,
+        target: Target,
         runner: Runner,
         run: SweepRun,
         builds: Mapping[str, Build],
         workloads: Sequence[Workload],
     ) -> None:
         """`builds` are by the digest of their binary."""
-        self._runner, self._builds, self._plan = runner, builds, run.plan
+        self._runner, self._plan = runner, run.plan
+        timed_runs = run.plan.cost_runs if run.plan.rule.metric.kind == TIMING else 1
+        placements = placed(target, [*builds.values()], timed_runs, run.plan.settings.seed)
+        self._placed = dict(zip(builds, placements, strict=True))
         self._run = replace(run, records=runner.records)  # So that it sees each new record.
         self._workloads = {each.name: each for each in workloads}
 
@@ -98,7 +103,8 @@ class SweepRuns:
         """The stored record of this run, which is made first if there is none."""
         task, point = self._task(case, kind), case.point
         if task not in self._runner.records:
-            build, workload = self._builds[point.binary], self._workloads[case.workload]
+            build = self._placed[point.binary][case.run if kind == TIMING else 0]
+            workload = self._workloads[case.workload]
             job = job_for(build, workload, self._plan.settings, point.heap_bytes)
             self._runner.store(self._runner.attempt(task, job))
         return self._runner.records[task]

@@ -31,6 +31,10 @@ class Configuration:
     program: str = "micropython"
     source: Source | None = None
     """None stands for the program as we ship it."""
+    counting: bool = False
+    """Whether the build counts its capability operations, and so is of no use for other figures."""
+    placement: int = 0
+    """The seed of the order in which code is linked, and of the heap's offset. 0 moves neither."""
 
     @classmethod
     def named(cls, mode: str, stage: str, heap_bytes: int | None = None) -> Self:

@@ -12,6 +12,8 @@ class Event:
     summary: str
     callgrind_columns: tuple[str, ...] = ()
     """Their sum simulates the event. Empty where the host model has no counterpart."""
+    placed: bool = False
+    """Whether it depends on which addresses happen to share a cache set."""
 
     @property
     def model_name(self) -> str:
@@ -25,11 +27,11 @@ EVENTS = {
         Event("CPU_CYCLES", "cycles"),
         # callgrind fetches one instruction at a time, where a core fetches several.
         Event("L1I_CACHE", "L1I accesses", ("Ir",)),
-        Event("L1I_CACHE_REFILL", "L1I refills", ("I1mr",)),
+        Event("L1I_CACHE_REFILL", "L1I refills", ("I1mr",), placed=True),
         Event("L1D_CACHE", "L1D accesses", ("Dr", "Dw")),
-        Event("L1D_CACHE_REFILL", "L1D refills", ("D1mr", "D1mw")),
-        Event("L2D_CACHE", "L2 accesses", ("I1mr", "D1mr", "D1mw")),
-        Event("L2D_CACHE_REFILL", "L2 refills", ("ILmr", "DLmr", "DLmw")),
+        Event("L1D_CACHE_REFILL", "L1D refills", ("D1mr", "D1mw"), placed=True),
+        Event("L2D_CACHE", "L2 accesses", ("I1mr", "D1mr", "D1mw"), placed=True),
+        Event("L2D_CACHE_REFILL", "L2 refills", ("ILmr", "DLmr", "DLmw"), placed=True),
     )
 }
 INSTRUCTIONS = EVENTS["INST_RETIRED"]
@@ -48,3 +50,9 @@ def event_summary(name: str) -> str:
     """Words for a simulated or counted event. One that is not in the table keeps its name."""
     event = EVENTS.get(name.removeprefix(MODEL_PREFIX))
     return event.summary if event else name
+
+
+def is_placed(name: str) -> bool:
+    """Whether this is a simulated event whose count is partly luck, unless placements vary."""
+    event = EVENTS.get(name.removeprefix(MODEL_PREFIX))
+    return name.startswith(MODEL_PREFIX) and bool(event and event.placed)

@@ -6,12 +6,12 @@ from typing import ClassVar, Self
 from cheriscope.model.collector import CollectorWork
 from cheriscope.model.manifest import Manifest
 from cheriscope.model.measurement import Measurement
-from cheriscope.model.modes import is_measurable
+from cheriscope.model.modes import is_hybrid, is_measurable
 from cheriscope.model.workload import Outcome, Workload
 
-TIMING, COUNTS, ALLOCATOR = "time", "counts", "allocator"
-KINDS = (TIMING, COUNTS, ALLOCATOR)
-"""The ways in which a workload is run: natively, under counters, and in an instrumented build."""
+TIMING, COUNTS, ALLOCATOR, CAPABILITIES = "time", "counts", "allocator", "capabilities"
+KINDS = (TIMING, COUNTS, ALLOCATOR, CAPABILITIES)
+"""The ways in which a workload is run: natively, under counters, and in two instrumented builds."""
 CHECK, PROBE = "check", "probe"
 """A sweep's native runs that are not timings: the first at each point, and the heap search's."""
 
@@ -31,6 +31,8 @@ class Settings:
     core: int | None = None
     defines: dict[str, str] = field(default_factory=dict)
     environment: dict[str, str] = field(default_factory=dict)
+    placements: int = 1
+    """Over how many placements of code and heap the caches are simulated."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,8 @@ class BenchPlan:
     """The configuration that is a second baseline, where the first is optimised too."""
     stock_added: bool = False
     """Whether stock was added only to be that baseline. Its allocations are then not counted."""
+    placed: bool = False
+    """Whether each timed run has its own placement of code and heap."""
 
     def __post_init__(self) -> None:
         if not {name for pair in self.comparisons for name in pair} <= self.builds.keys():
@@ -85,8 +89,12 @@ class BenchPlan:
         only_tested = kind != TIMING and configuration and not is_measurable(configuration)
         if spared or only_tested or kind not in self.settings.kinds:
             return 0
-        repeats = kind == TIMING or (kind == COUNTS and not self.exact_counts)
-        return self.settings.runs if repeats else 1
+        if kind == CAPABILITIES:
+            # A board's own counters see these instructions, and hybrid has none.
+            return int(self.exact_counts and not (configuration and is_hybrid(configuration)))
+        if kind == COUNTS and self.exact_counts:
+            return self.settings.placements
+        return self.settings.runs if kind in (TIMING, COUNTS) else 1
 
 
 @dataclass(frozen=True)
@@ -115,6 +123,8 @@ class Record:
     allocator: dict[str, int] = field(default_factory=dict)
     collector: CollectorWork | None = None
     """What the collector did, if the run was timed."""
+    capabilities: dict[str, int] = field(default_factory=dict)
+    """How often each kind of capability operation ran."""
 
 
 @dataclass(frozen=True)

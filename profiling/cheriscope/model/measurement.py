@@ -27,6 +27,10 @@ class Measurement:
     """What `counts` covers: KERNEL or WHOLE_PROCESS."""
     crossings: int | None = None
     """Calls into another compartment, over the same scope. Without c18n there are 0."""
+    adapters: int | None = None
+    """Instructions in purecap-cc's adapters. No board runs them, so `counts` leaves them out."""
+    index_shifts: int | None = None
+    """Instructions in `counts` that scale an index, as only x86-64 has to."""
 
     def count(self, event: str) -> int | None:
         """The count of an event given by Arm's name, whether counted or simulated."""
@@ -61,3 +65,5 @@ class Recording:
     sites: list[Site] = field(default_factory=list)
     """Where the crossings were made, where counts are exact."""
     linker: LinkerStatistics | None = None
+    other_events: dict[str, Profile] = field(default_factory=dict)
+    """Cost by stack for the other events that were recorded with it, by their names."""

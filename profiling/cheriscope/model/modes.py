@@ -106,5 +106,9 @@ def is_measurable(configuration: str) -> bool:
     return mode is None or mode.measurable
 
 
+def is_hybrid(configuration: str) -> bool:
+    return configuration.partition("@")[0] == BASELINE_MODE.name
+
+
 def find_stage(name: str) -> Stage:
     return STAGES[known("stage", name, STAGES)]

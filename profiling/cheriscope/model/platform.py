@@ -37,8 +37,8 @@ HOST_PLATFORM = Platform(
     events=tuple(name for name, event in EVENTS.items() if event.callgrind_columns),
     exact_counts=True,
     parallel=True,
-    caveat="The host model shows what 16-byte layout costs. It leaves out C64 code quality and"
-    " Morello's stalls, and its cache events are simulated.",
+    caveat="The host model counts what 16-byte layout costs, and estimates Morello's instructions."
+    " It leaves out Morello's stalls, and its cache events are simulated.",
 )
 
 

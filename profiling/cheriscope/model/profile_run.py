@@ -21,6 +21,8 @@ class ProfiledWorkload:
     digest: str
     expected: str | None
     """The right answer, which only the catalogue's benchmarks have."""
+    script: str | None = None
+    """A user's script, by its path from the folder in which it was profiled."""
 
     def __str__(self) -> str:
         return " ".join([self.name, *self.arguments]) + (
@@ -49,6 +51,8 @@ class ProfilePlan:
     """By the mode's name, with the baseline first."""
     sampling: Sampling
     stock: ProfiledBuild | None = None
+    heap_bytes: int | None = None
+    """The one heap that all modes were given, if any."""
 
     def __post_init__(self) -> None:
         if not self.modes:

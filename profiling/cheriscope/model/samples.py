@@ -13,6 +13,8 @@ class Series:
     values: tuple[float, ...]
     """One for each process."""
     exact: bool = False
+    placed: bool = False
+    """Whether the values are exact, but each for one placement of code and heap."""
 
 
 @dataclass(frozen=True)
@@ -41,4 +43,6 @@ class Samples:
     """The name under which each metric was counted, which says whether it was simulated."""
     held_out: frozenset[str] = frozenset()
     notes: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+    """What even the briefest report must say of this side."""
     warnings: list[str] = field(default_factory=list)

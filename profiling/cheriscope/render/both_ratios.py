@@ -25,7 +25,7 @@ def both_ratios(comparisons: Sequence[Comparison], stock: str) -> Section | None
     tuned = pairs[0][0].baseline
     explanation = (
         f"Against {tuned.name}, which has the same optimisations, a ratio is what the mode costs."
-        f" Against stock ({stock}), it is what a user gains."
+        f" Against stock ({stock}), it is that cost times what the optimisations gain."
     )
     if any(each.baseline.heap_bytes != each.candidate.heap_bytes for p in pairs for each in p):
         explanation += " The heaps differ; --heap-size 2M gives the ratios at equal heap bytes."

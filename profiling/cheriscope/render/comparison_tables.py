@@ -10,6 +10,7 @@ from cheriscope.model.status import OK, TOO_LONG
 from cheriscope.render.tables import ABSENT, Cell, Column, Table, Value
 
 GEOMETRIC_MEAN = "geometric mean"
+PER_THOUSAND = "\N{PER MILLE SIGN}"
 
 _RIGHT = "{}"
 _SHORT_STATUSES = {TOO_LONG: "only timed"}
@@ -22,12 +23,31 @@ _FIELDS = (
     *("label", "baseline", "candidate", "baseline_heap_bytes", "candidate_heap_bytes"),
     *("row", "benchmark", "metric", "event", "unit", "status", "ratio", "low", "high", "exact"),
     *("baseline_mean", "candidate_mean", "baseline_runs", "candidate_runs", "left_out"),
+    *("placements", "baseline_per_thousand", "candidate_per_thousand"),
 )
 
 
 def ratio_text(estimate: Estimate) -> str:
+    if estimate.is_luck:
+        return ""
     value, *bounds = supported_digits(estimate)
+    if bounds and estimate.placements:
+        return f"{value}x ({' to '.join(bounds)})"
     return f"{value}x [{', '.join(bounds)}]" if bounds else f"{value}x"
+
+
+def rate_text(per_thousand: float) -> str:
+    return (
+        f"{per_thousand:,.1f}"
+        if per_thousand >= 10
+        else f"{float(f'{per_thousand:.2g}'):f}".rstrip("0").rstrip(".")
+    )
+
+
+def _with_rates(per_thousand: tuple[float, float] | None, ratio: str) -> str:
+    """A cache event's cell: both sides' rates, then any ratio."""
+    rates = per_thousand and f"{' to '.join(map(rate_text, per_thousand))}{PER_THOUSAND}"
+    return ", ".join(filter(None, [rates, ratio]))
 
 
 def amount_text(amount: float, unit: str) -> str:
@@ -57,8 +77,8 @@ def ratio_cell(comparison: Comparison, benchmark: str, metric: str) -> Cell | No
     if entry is None:
         return None
     if entry.ratio is None:
-        return Cell(None, short_status(entry.status))
-    return Cell(entry.ratio.value, ratio_text(entry.ratio))
+        return Cell(None, _with_rates(entry.per_thousand, "") or short_status(entry.status))
+    return Cell(entry.ratio.value, _with_rates(entry.per_thousand, ratio_text(entry.ratio)))
 
 
 def mean_cell(summary: Summary | None) -> Cell | None:
@@ -66,7 +86,8 @@ def mean_cell(summary: Summary | None) -> Cell | None:
         return None
     count = len(summary.included)
     coverage = f" ({count} of {count + len(summary.left_out)})" if summary.left_out else ""
-    return Cell(summary.mean.value, ratio_text(summary.mean) + coverage)
+    text = _with_rates(summary.per_thousand, ratio_text(summary.mean))
+    return Cell(summary.mean.value, text + coverage)
 
 
 def measured(comparison: Comparison, family: str | None = None) -> list[Metric]:
@@ -116,6 +137,8 @@ def summary_table(comparison: Comparison, metrics: Sequence[Metric], heading: st
 
     def extreme(benchmark: str | None, metric: Metric) -> str | None:
         estimate = comparison.ratio(benchmark, metric.name) if benchmark else None
+        if estimate and estimate.placements:
+            return ratio_text(estimate) and f"{ratio_text(estimate)} {benchmark}"
         return f"{supported_digits(estimate)[0]}x {benchmark}" if estimate else None
 
     rows: list[list[Value | Cell]] = []
@@ -170,8 +193,18 @@ def legend(comparison: Comparison) -> str:
     if runs:
         span = f"{runs[0]} to {runs[-1]}" if len(runs) > 1 else runs[0]
         sentences.append(f"Runs a side: {span}.")
-    if any(entry.ratio and entry.ratio.low for entry in comparison.entries.values()):
+    ratios = [entry.ratio for entry in comparison.entries.values() if entry.ratio]
+    if any(ratio.low and not ratio.placements for ratio in ratios):
         sentences.append(f"Brackets hold {CONFIDENCE:.0%} intervals.")
+    if placements := max((ratio.placements or 0 for ratio in ratios), default=0):
+        sentences.append(
+            f"Cache events are for each thousand instructions ({PER_THOUSAND}), "
+            + (
+                f"and their ratios have their range over {placements} placements."
+                if placements > 1
+                else "in one placement; --placements 5 gives them ratios."
+            )
+        )
     if any(entry.pair and entry.pair.exact for entry in comparison.entries.values()):
         sentences.append("Exact counts have no interval.")
     if any(summary.left_out for summary in comparison.summaries.values()):
@@ -208,6 +241,7 @@ def _data_rows(comparison: Comparison) -> Iterator[dict[str, Value]]:
                     "candidate_mean": entry.candidate,
                     "baseline_runs": entry.runs[0],
                     "candidate_runs": entry.runs[1],
+                    **_rate_fields(entry.per_thousand),
                 }
         if (ALL, metric.name) not in comparison.summaries:
             yield {**common, "row": GEOMETRIC_MEAN, "benchmark": ALL, "status": "not measured"}
@@ -216,6 +250,7 @@ def _data_rows(comparison: Comparison) -> Iterator[dict[str, Value]]:
                 yield {
                     **common,
                     **_estimate_fields(summary.mean),
+                    **_rate_fields(summary.per_thousand),
                     "row": GEOMETRIC_MEAN,
                     "benchmark": group,
                     "status": "partial" if summary.left_out else OK,
@@ -257,7 +292,17 @@ def _estimate_fields(estimate: Estimate | None) -> dict[str, Value]:
     if estimate is None:
         return {}
     bounds = {"low": estimate.low, "high": estimate.high}
-    return {"ratio": estimate.value, **bounds, "exact": estimate.exact}
+    return {
+        "ratio": estimate.value,
+        **bounds,
+        "exact": estimate.exact,
+        "placements": estimate.placements,
+    }
+
+
+def _rate_fields(per_thousand: tuple[float, float] | None) -> dict[str, Value]:
+    baseline, candidate = per_thousand or (None, None)
+    return {"baseline_per_thousand": baseline, "candidate_per_thousand": candidate}
 
 
 def _benchmark_cell(comparison: Comparison, benchmark: str, metric: Metric) -> Cell | None:

@@ -1,4 +1,4 @@
-"""Formats costs and their changes as text. flame/painters.js formats them the same way."""
+"""Formats costs and their changes as text. web/figures.js formats them the same way."""
 
 from cheriscope.analysis.diff import CostChange, ProfileDiff
 from cheriscope.model.profile import Count

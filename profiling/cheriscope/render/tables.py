@@ -9,8 +9,10 @@ import textwrap
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from cheriscope.messages import printable
+from cheriscope.render.glossary import with_code
 
 Value = str | int | float | None
 
@@ -90,18 +92,23 @@ def to_csv(table: Table) -> str:
 def to_html(table: Table) -> str:
     """Format as an escaped HTML fragment. Numbers have the class `number`, and notes `note`."""
 
-    def row_html(tag: str, texts: Sequence[str]) -> str:
-        openings = [f'<{tag} class="number">' if c.format else f"<{tag}>" for c in table.columns]
-        cells = (f"{a}{html.escape(b)}</{tag}>" for a, b in zip(openings, texts, strict=True))
-        return f"<tr>{''.join(cells)}</tr>"
+    def row_html(tag: str, texts: Sequence[str], cells: Sequence[Value | Cell]) -> str:
+        def opening(column: Column, value: Value) -> str:
+            kind = "number" if column.format else "source" * (column.heading.lower() == "source")
+            unrounded = f' data-value="{value}"' if isinstance(value, int | float) else ""
+            return f"<{tag}" + f' class="{kind}"' * bool(kind) + f"{unrounded}>"
+
+        openings = map(opening, table.columns, map(_value, cells))
+        parts = (f"{a}{html.escape(b)}</{tag}>" for a, b in zip(openings, texts, strict=True))
+        return f"<tr>{''.join(parts)}</tr>"
 
     headings, *rows = _text_grid(table)
     lines = ["<table>"]
     if table.title:
         lines.append(f"<caption>{html.escape(printable(table.title))}</caption>")
-    lines.append(f"<thead>{row_html('th', headings)}</thead>")
-    lines += ["<tbody>", *(row_html("td", row) for row in rows), "</tbody>", "</table>"]
-    lines += [f'<p class="note">{html.escape(printable(note))}</p>' for note in table.notes]
+    lines.append(f"<thead>{row_html('th', headings, headings)}</thead>")
+    lines += ["<tbody>", *map(partial(row_html, "td"), rows, table.rows), "</tbody>", "</table>"]
+    lines += [f'<p class="note">{with_code(printable(note))}</p>' for note in table.notes]
     return "\n".join(lines) + "\n"
 
 

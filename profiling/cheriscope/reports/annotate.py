@@ -1,16 +1,19 @@
 """`annotate`: finds a function, or an opcode handler, in a run folder or a recording."""
 
 import difflib
+from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cheriscope.diagnosis.annotation import Annotation, annotations
 from cheriscope.diagnosis.listing import Listing
 from cheriscope.diagnosis.machine_code import MachineCode, machine_code
-from cheriscope.diagnosis.source_lines import Reader, archive_reader, folder_reader
+from cheriscope.diagnosis.source_lines import Reader, SourceLine, archive_reader, folder_reader
 from cheriscope.errors import InputError, unknown_name
 from cheriscope.messages import warn
+from cheriscope.model.capability_counts import CapabilityCounts, Place
 from cheriscope.model.profile import Profile
+from cheriscope.reports.profile.estimate import counts_in
 from cheriscope.runs.layout import INTERPRETER, MANIFEST, RAW, SOURCES
 from cheriscope.runs.profiles import read_profile_run
 from cheriscope.symbols.elf import load_elf
@@ -26,6 +29,7 @@ class Subject:
     profile: Profile
     code: MachineCode
     read_source: Reader
+    capabilities: CapabilityCounts | None = None
 
 
 def latest_run(parent: Path) -> Path:
@@ -44,7 +48,12 @@ def in_run(folder: Path, mode_name: str | None, source: Path | None) -> Subject:
     mode = modes[mode_name or list(modes)[:2][-1]]
     read_source = folder_reader(source) if source else archive_reader(folder / RAW / SOURCES)
     code = machine_code(load_elf(mode.folder / INTERPRETER))
-    return Subject(str(folder), mode.name, mode.recording.profile, code, read_source)
+    try:
+        counts = counts_in(mode)
+    except InputError as error:
+        warn(f"no marks of capability instructions: {error}")
+        counts = None
+    return Subject(str(folder), mode.name, mode.recording.profile, code, read_source, counts)
 
 
 def in_recording(name: str, profile: Profile, executable: Path, source: Path | None) -> Subject:
@@ -76,12 +85,28 @@ def annotate(subject: Subject, name: str, *, whole: bool) -> tuple[Listing, set[
             f"{subject.name}: some of {name}'s addresses fall between the instructions of"
             f" {subject.code.elf.path}, so that is not the file that was recorded"
         )
-    listing = Listing(annotation, title + place, subject.read_source)
+    handler = None if found else name
+    marks = _capability_marks(subject.capabilities, annotation.function.name, handler)
+    listing = Listing(annotation, title + place, subject.read_source, marks)
     # Exact counts leave out only what never ran. Samples miss much that did.
     is_dense = annotation.profile.exact or annotation.function.name == INTERPRETER_FUNCTION
     if whole or not is_dense:
         return listing, addresses
     return listing, listing.bridged({*annotation.costs, *listing.in_loop})
+
+
+def _capability_marks(
+    counts: CapabilityCounts | None, function: str, handler: str | None
+) -> dict[SourceLine, Counter[str]]:
+    def line_of(place: Place) -> SourceLine | None:
+        in_handler = handler is None or handler in (
+            place.handler,
+            *(place.handler or "").split("|"),
+        )
+        is_own = place.function == function and in_handler
+        return SourceLine(place.file, place.line) if is_own else None
+
+    return counts.instructions_by(line_of) if counts else {}
 
 
 def _handler(subject: Subject, name: str) -> tuple[Annotation, set[int]]:

@@ -13,6 +13,7 @@ from cheriscope.model.samples import Samples
 from cheriscope.render.report import Report
 from cheriscope.render.sections import Section
 from cheriscope.render.tables import Column, Table
+from cheriscope.reports.capabilities import capability_section
 from cheriscope.reports.comparison import comparison_report
 from cheriscope.reports.compartments import compartments_section
 from cheriscope.reports.latency import latency_section
@@ -24,7 +25,10 @@ def report_of(folder: Path) -> Report:
     run = read_bench(folder)
     samples = samples_of(run)
     timings = timings_of(run, samples)
+    capabilities = capability_section(run)
+    estimated = capabilities.data.values() if capabilities else ()
     topics = (
+        capabilities,
         compartments_section(run, samples),
         latency_section(timings),
         revocation_section(timings),
@@ -37,6 +41,11 @@ def report_of(folder: Path) -> Report:
         topics=list(filter(None, topics)),
         stock=run.plan.stock,
         failures=failures_of(samples),
+        estimates={
+            each["configuration"]: each["estimated_ratio"]
+            for each in estimated
+            if len(each["workloads"]) == len(run.plan.workloads)
+        },
     )
     return replace(report, appendix=[method_section(run)])
 
@@ -67,6 +76,7 @@ def method_section(run: BenchRun) -> Section:
         f"Begun {manifest.created} on target {manifest.target}, with cheriscope"
         f" {manifest.cheriscope}. Timed runs of each: {settings.runs}, in fresh processes on one"
         f" core, interleaved with seed {settings.seed}. Warm-up runs: {settings.warmups}."
+        + " Each timed run has its own link order and heap offset." * plan.placed
         + (f" Size: {sizes}." if sizes else "")
     )
     builds = Table(

@@ -1,7 +1,7 @@
 """The report on a set of comparisons, which `bench` and `compare` share."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -13,7 +13,8 @@ from cheriscope.render import charts, comparison_tables, tables
 from cheriscope.render.both_ratios import both_ratios
 from cheriscope.render.comparison_tables import GEOMETRIC_MEAN, measured
 from cheriscope.render.report import Report
-from cheriscope.render.sections import Section, chart_picture, data_of
+from cheriscope.render.sections import Section, chart_picture, data_of, in_topic
+from cheriscope.reports.comparison_verdict import comparison_opening
 
 _HEADLINE = ("time", "peak_memory", "instructions", "l1d_refills")
 _CHARTED = (*_HEADLINE, "cycles", "l1i_refills", "l2_refills")
@@ -30,10 +31,12 @@ def comparison_report(
     topics: Sequence[Section] = (),
     stock: str | None = None,
     failures: Sequence[str] = (),
+    estimates: Mapping[str, float] | None = None,
 ) -> Report:
     """The report on the comparisons, then on the sides that are `alone`, then the `topics`.
 
-    `stock` names a configuration that is a second baseline.
+    `stock` names a configuration that is a second baseline, and `estimates` has Morello's
+    estimated instruction ratios by configuration.
     """
     parts: list[Comparison | Samples] = [*comparisons, *alone]
     label = ", ".join(dict.fromkeys(part.label for part in parts))
@@ -41,8 +44,12 @@ def comparison_report(
     sides = [*(side for each in comparisons for side in (each.baseline, each.candidate)), *alone]
     caveats = list(dict.fromkeys(side.caveat for side in sides if side.caveat))
 
-    sections = [*_comparison_sections(comparisons, stock), *map(_lone_section, alone), *topics]
-    sections += [Section("limits", "Limits", caveats, caveats)] if caveats else []
+    sections = [
+        *_comparison_sections(comparisons, stock),
+        *in_topic("Figures", *map(_lone_section, alone)),
+        *topics,
+    ]
+    sections += [Section("limits", "Limits", caveats, caveats, topic="Method")] if caveats else []
     figures = comparison_tables.data_table(comparisons, alone)
     data = {
         "results": tables.to_records(figures),
@@ -51,7 +58,8 @@ def comparison_report(
         "notes": list(dict.fromkeys(note for each in comparisons for note in each.notes)),
     }
     warnings = [*own, *noise_warnings(comparisons)]
-    return Report(title, label, sections, data, warnings, failures, figures)
+    opening = comparison_opening(comparisons, alone, stock, failures, estimates or {})
+    return Report(title, label, sections, data, warnings, failures, figures, opening=opening)
 
 
 def _comparison_sections(comparisons: Sequence[Comparison], stock: str | None) -> list[Section]:
@@ -69,9 +77,8 @@ def _comparison_sections(comparisons: Sequence[Comparison], stock: str | None) -
     made = list(zip(map(_comparison_section, keys, comparisons), is_second, strict=True))
     both = both_ratios(comparisons, stock) if stock else None
     return [
-        *(section for section, second in made if not second),
-        *([both] if both else []),
-        *(replace(section, summary=()) for section, second in made if second),
+        *in_topic("Ratios", *(section for section, second in made if not second)),
+        *in_topic("Against stock", both, *(replace(s, summary=()) for s, second in made if second)),
     ]
 
 
@@ -94,13 +101,13 @@ def chart_of(
     comparison: Comparison, title: str = "", metrics: Sequence[str] = _CHARTED
 ) -> charts.Chart:
     """Each benchmark's metrics side by side, as in the paper's Figures 1, 3, 6 and 9."""
-    shown = _chosen(comparison, metrics)[:_MOST_COLOURS]
+    shown = [m for m in _chosen(comparison, metrics) if not _is_luck(comparison, m)][:_MOST_COLOURS]
     categories = comparison.benchmarks[:_MOST_CATEGORIES]
     caption = [f"{comparison_tables.title(comparison)}. Lines are 95% intervals."]
+    if any((mean := comparison.summaries[ALL, m.name].mean) and mean.placements for m in shown):
+        caption.append("For cache events they are ranges over placements.")
     if len(comparison.benchmarks) > _MOST_CATEGORIES:
         caption.append(f"The first {_MOST_CATEGORIES} of {len(comparison.benchmarks)} are shown.")
-    if comparison.baseline.caveat == comparison.candidate.caveat != "":
-        caption.append(comparison.baseline.caveat)
     bars = [charts.Bars(each.heading, ratios_by_benchmark(comparison, each.name)) for each in shown]
     return charts.Chart(
         title or f"{comparison.candidate.name} against {comparison.baseline.name}",
@@ -109,6 +116,11 @@ def chart_of(
         [*categories, GEOMETRIC_MEAN] if len(categories) > 1 else categories,
         bars or [charts.Bars("nothing was measured", {})],
     )
+
+
+def _is_luck(comparison: Comparison, metric: Metric) -> bool:
+    mean = comparison.summaries[ALL, metric.name].mean
+    return bool(mean and mean.is_luck)
 
 
 def _chosen(comparison: Comparison, names: Sequence[str]) -> list[Metric]:
@@ -149,7 +161,7 @@ def _comparison_section(key: str, comparison: Comparison) -> Section:
     return Section(
         key,
         f"{comparison.candidate.name} against {comparison.baseline.name}",
-        [f"{title}.", chart, summarise(comparison, summarised), *families.values(), *notes],
+        [chart, summarise(comparison, summarised), *families.values(), *notes],
         [*above, summarise(comparison, main), " ".join(notes)],
     )
 

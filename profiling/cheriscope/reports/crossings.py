@@ -23,7 +23,7 @@ from cheriscope.model.crossings import (
     trusted,
 )
 from cheriscope.render.report import Report
-from cheriscope.render.sections import Picture, Section
+from cheriscope.render.sections import Section
 from cheriscope.render.tables import Cell, Column, Table, Value, to_records
 from cheriscope.symbols.elf import load_elf
 
@@ -50,7 +50,7 @@ def crossings_report(
     section: Section, subject: str, label: str, warnings: Sequence[str] = ()
 ) -> Report:
     """The report of `cheriscope crossings`, whose terminal form shows the whole section."""
-    blocks = [block for block in section.blocks if not isinstance(block, Picture)]
+    blocks = [block for block in section.blocks if isinstance(block, str | Table)]
     whole = replace(section, summary=[f"{subject}, whole process: {label}", *blocks])
     return Report(TITLE, label, [whole], {"subject": subject, **section.data}, warnings)
 
@@ -210,6 +210,7 @@ def _finding(found: Avoidable, instructions: int) -> dict[str, Any]:
         )
     return {
         "kind": found.kind.name,
+        "summary": f"Worth avoiding under c18n: {sentences[0]} {found.kind.remedy}",
         "crossings": calls,
         "trusted_on_a_board": exempt,
         "cost": cost,

@@ -12,6 +12,7 @@ from cheriscope.model.status import FAILED, OK
 from cheriscope.model.workload import Workload
 from cheriscope.render import tables
 from cheriscope.render.comparison_tables import GEOMETRIC_MEAN, amount_text, mean_name
+from cheriscope.render.opening import Opening
 from cheriscope.render.report import Report
 from cheriscope.render.sections import Section
 from cheriscope.render.tables import Cell, Column, Table, Value
@@ -45,7 +46,8 @@ def heap_report(
     }
     warning = varying_warning([name for (name, _), each in found.items() if each.output_varies])
     sections = [Section("heaps", "", both, both)]
-    return Report("Heaps", label, sections, data, [warning] if warning else [], failures, figures)
+    warnings, opening = [warning] if warning else [], Opening(heaps.verdict())
+    return Report("Heaps", label, sections, data, warnings, failures, figures, opening=opening)
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,19 @@ class _HeapTables:
         if len(self.configurations) < 2 or len(self.workloads) < 2:
             return {}
         return groups if min(map(len, groups.values())) > 1 else {ALL: groups[ALL]}
+
+    def verdict(self) -> str:
+        first, *others = self.configurations
+        names = [each.name for each in self.workloads]
+        ratios = {other: self._ratio(_SMALLEST, names, other) for other in others}
+        if known := [f"{name} needs {ratio:.3f}x" for name, ratio in ratios.items() if ratio]:
+            return f"{' and '.join(known)} the heap of {first}"
+        sizes = {name: self._size(_SMALLEST, name, first) or 0 for name in names}
+        largest = max(names, key=sizes.__getitem__)
+        if not sizes[largest]:
+            return f"nothing runs in {first}, whatever the heap"
+        most = ", the most of any" * (len(names) > 1)
+        return f"{largest} needs a heap of {amount_text(sizes[largest], BYTES)} in {first}{most}"
 
     def table(self, kind: str, notes: list[str]) -> Table:
         def size(name: str, configuration: str) -> Cell:

@@ -1,44 +1,52 @@
 """Reads a callgrind recording of the interpreter, which has one dump for each phase."""
 
-import gzip
 import re
 from collections import Counter, defaultdict
 from dataclasses import replace
-from itertools import zip_longest
 from pathlib import Path
 
+from cheriscope.diagnosis.index_shifts import index_shifts
 from cheriscope.errors import InputError
-from cheriscope.formats.callgrind import Part, count_crossings, read_parts
+from cheriscope.formats.callgrind import Part, read_function_costs, read_parts
 from cheriscope.model.crossings import Site, calls_in
-from cheriscope.model.events import INSTRUCTIONS, simulated_counts
+from cheriscope.model.events import EVENTS, INSTRUCTIONS, simulated_counts
 from cheriscope.model.measurement import KERNEL, Measurement, Recording
 from cheriscope.model.phases import COMPILATION, OUTSIDE_KERNEL, START_UP, phase_names
-from cheriscope.model.profile import TRUNCATED_ROOT, Count, Profile
+from cheriscope.model.profile import SEPARATOR, TRUNCATED_ROOT, Count, Profile
+from cheriscope.symbols.elf import load_elf
 
 RECORDING = "callgrind.out.gz"
 MARKER = "cheriscope_phase_mark"
 # The loader's entry point has no symbol. callgrind takes its jump to _start for a call.
 _LOADER_ENTRY = re.compile(r"\Ald-linux[^;]*;(?=_start(?:;|\Z))")
-_DUMP_TOTALS = re.compile(rb"\nevents: ([^\n]*).*?\ntotals: ([^\n]*)", re.DOTALL)
+_OTHER_EVENTS = [event for event in EVENTS.values() if "Ir" not in event.callgrind_columns]
+_ADAPTER_PREFIX = "__purecap_"
+_ADAPTER_FRAME = re.compile(rf"(?<![^{SEPARATOR}]){_ADAPTER_PREFIX}[^{SEPARATOR}]*{SEPARATOR}")
 
 
-def read_totals(folder: Path, *, with_crossings: bool) -> Measurement | None:
-    """The measured region's events, from callgrind's own sums. None if it has no such region.
-
-    Building the stacks to add them up would take a second for each run.
-    """
-    dumps = _DUMP_TOTALS.findall(gzip.decompress((folder / RECORDING).read_bytes()))
-    measured = [n for n, phase in enumerate(phase_names(len(dumps))) if phase == KERNEL]
+def read_totals(folder: Path, executable: Path) -> Measurement | None:
+    """The measured region's events, from a recording without stacks. None if it has none."""
+    dumps = read_function_costs(folder / RECORDING)
+    names = phase_names(len(dumps))
+    measured = [dump for phase, dump in zip(names, dumps, strict=True) if phase == KERNEL]
     if not measured:
         return None
     columns: Counter[str] = Counter()
-    for names, totals in (dumps[n] for n in measured):
-        # Zeros at the end of the line are left out.
-        pairs = zip_longest(names.decode().split(), map(int, totals.split()), fillvalue=0)
-        columns.update({str(name): total for name, total in pairs})
-    calls = count_crossings(folder / RECORDING) if with_crossings else [0] * len(dumps)
-    crossings = sum(calls[n] for n in measured)
-    return Measurement(counts=simulated_counts(columns), scope=KERNEL, crossings=crossings)
+    instructions, adapters = Profile({}), 0
+    for dump in measured:
+        for function, costs in dump.costs.items():
+            if _is_adapter(function):
+                adapters += costs["Ir"]
+            else:
+                columns.update(costs)
+        instructions.add(Profile({}, addresses=dump.addresses))
+    return Measurement(
+        counts=simulated_counts(columns),
+        scope=KERNEL,
+        crossings=sum(dump.crossings for dump in measured),
+        adapters=adapters,
+        index_shifts=index_shifts(load_elf(executable), _without_adapters(instructions)),
+    )
 
 
 def _phases(path: Path, addresses: bool) -> list[tuple[str, Part]]:
@@ -56,19 +64,45 @@ def read(folder: Path, addresses: bool) -> Recording:
     columns: Counter[str] = Counter()
     jumps: defaultdict[str, Counter[tuple[int, int]]] = defaultdict(Counter)
     sites: list[Site] = []
+    others: dict[str, Profile] = {}
     parts = _phases(folder / RECORDING, addresses)
     for phase, part in parts:
         phases[phase] += int(part.profiles["Ir"].total)
         if phase == KERNEL:
-            profile.add(_without_loader(part.profiles["Ir"]))
-            columns.update({column: int(total) for column, total in part.totals.items()})
+            own = {column: _without_adapters(each) for column, each in part.profiles.items()}
+            profile.add(_without_loader(own["Ir"]))
+            columns.update({column: int(each.total) for column, each in own.items()})
+            for event in _OTHER_EVENTS:
+                for column in filter(own.__contains__, event.callgrind_columns):
+                    empty = Profile({}, event=event.model_name, exact=True)
+                    stacks = _without_loader(own[column]).stacks
+                    others.setdefault(event.model_name, empty).add(Profile(stacks))
             sites += part.crossings
             for function, taken in part.jumps.items():
                 jumps[function].update(taken)
     profile.warnings = _warnings(profile, len(parts))
     counts = simulated_counts(columns)
-    measurement = Measurement(counts=counts, scope=KERNEL, crossings=calls_in(sites))
-    return Recording(profile, measurement, dict(phases), dict(jumps), sites)
+    adapters = phases[KERNEL] - columns["Ir"]
+    measurement = Measurement(
+        counts=counts, scope=KERNEL, crossings=calls_in(sites), adapters=adapters
+    )
+    return Recording(profile, measurement, dict(phases), dict(jumps), sites, other_events=others)
+
+
+def _is_adapter(function: str) -> bool:
+    return function.startswith(_ADAPTER_PREFIX)
+
+
+def _without_adapters(profile: Profile) -> Profile:
+    """Drop the adapters' own cost, and put what they call under their callers."""
+    stacks: defaultdict[str, Count] = defaultdict(int)
+    for stack, cost in profile.stacks.items():
+        if _ADAPTER_PREFIX not in stack:
+            stacks[stack] += cost
+        elif not _is_adapter(stack.rpartition(SEPARATOR)[2]):
+            stacks[_ADAPTER_FRAME.sub("", stack)] += cost
+    addresses = {name: own for name, own in profile.addresses.items() if not _is_adapter(name)}
+    return replace(profile, stacks=stacks, addresses=addresses)
 
 
 def _without_loader(profile: Profile) -> Profile:

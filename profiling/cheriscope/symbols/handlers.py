@@ -70,10 +70,13 @@ def _handlers(table: list[int]) -> list[Handler]:
     opcodes: dict[int, list[int]] = {}
     for opcode, address in enumerate(table):
         opcodes.setdefault(address, []).append(opcode)
-    return sorted(Handler(address, _name(own), tuple(own)) for address, own in opcodes.items())
+    return sorted(
+        Handler(address, handler_name(own), tuple(own)) for address, own in opcodes.items()
+    )
 
 
-def _name(opcodes: list[int]) -> str:
+def handler_name(opcodes: list[int]) -> str:
+    """The name of the handler that these opcodes share."""
     if 0 in opcodes:
         return INVALID_OPCODE
     names: dict[str, str] = {}

@@ -27,7 +27,7 @@ FLAGS = (
     "--LL=1048576,8,64",
 )
 _STACK_FLAGS = ("--dump-instr=yes", "--dump-line=no", "--collect-jumps=yes")
-_TOTALS_FLAGS = ("--dump-line=no",)
+_TOTALS_FLAGS = ("--dump-instr=yes", "--dump-line=no")
 
 # Recursion through two C paths makes stacks multiply: a Fibonacci of 20 wrote 650 MB. Each depth
 # is tried in turn, until one stays within both budgets. The last is not limited.
@@ -54,7 +54,7 @@ def record(launch: Launch, sampling: Sampling) -> None:
 
 def count(launch: Launch) -> Measurement:
     _simulate(launch, _TOTALS_FLAGS, limited=False)
-    measurement = read_totals(launch.folder, with_crossings=launch.job.build.mode.c18n)
+    measurement = read_totals(launch.folder, launch.job.build.path)
     if measurement is None:
         raise failure(launch.job, launch.folder, "callgrind's recording holds no measured region")
     return measurement

@@ -114,7 +114,7 @@ class Host(Target):
         }
 
     def build(self, program: Program, configuration: Configuration) -> Build:
-        return program.build(configuration, host_compiler(configuration.mode))
+        return program.build(configuration, host_compiler(configuration))
 
     def run(self, job: Job, folder: Path) -> Result:
         cores = nullcontext() if job.workload.every_core else pinned(job.core)
@@ -126,6 +126,7 @@ class Host(Target):
             if killed := re.search(r"terminated by signal (\d+)", report):
                 ending = replace(ending, status=-int(killed[1]))
             launch.require_success(ending)
+            launch.keep_counts()
         outcome = checked_outcome(job, folder)
         measurement = Measurement(
             wall_seconds=ending.wall_seconds,

@@ -16,11 +16,15 @@ from cheriscope.building.program import Job
 from cheriscope.diagnosis.faults import read_fault
 from cheriscope.errors import RunError
 from cheriscope.files import write_tree
+from cheriscope.runs.callgrind import MARKER
+from cheriscope.runs.capability_counts import COUNTS_FILE
 from cheriscope.runs.layout import STDERR
 from cheriscope.runs.printed import last_line
+from cheriscope.runs.samplers import compress
 from cheriscope.targets.interface import JobTimedOut, failure
 from cheriscope.targets.processes import Ending, Limit, Processes, describe_status
 
+_COUNTS = "counts"
 _NEVER = "0x7fffffffffff"
 ENVIRONMENT = {
     "PATH": "/usr/local/bin:/usr/bin:/bin",
@@ -56,10 +60,19 @@ class Launch:
             [*tool, str(executable), *(in_place or self.job.arguments)],
             self.folder,
             cwd=None if in_place else self.scratch / "work",
-            environment={**ENVIRONMENT, **self.job.environment},
+            environment={**ENVIRONMENT, **self._counting_environment(), **self.job.environment},
             timeout=self.job.timeout,
             limit=limit,
         )
+
+    def _counting_environment(self) -> dict[str, str]:
+        wanted = {"PURECAP_COUNTS": str(self.scratch / _COUNTS), "PURECAP_COUNTS_SPLIT": MARKER}
+        return wanted if self.job.build.configuration.counting else {}
+
+    def keep_counts(self) -> None:
+        """Store the capability operations that the job counted, if it counted any."""
+        if (self.scratch / _COUNTS).exists():
+            compress(self.scratch / _COUNTS, self.folder / COUNTS_FILE)
 
     def require_success(self, ending: Ending) -> None:
         if ending.timed_out:

@@ -23,7 +23,7 @@ def host_interpreter(_shared, flags, link):
     defines = dict(flag.split("=") for flag in flags.split("-D") if flag)
     wanted = Configuration(BASELINE_MODE, DEFAULT_STAGE, defines=defines)
     with suppress(FileExistsError):
-        Path(link).symlink_to(MicroPython().build(wanted, host_compiler(BASELINE_MODE)).path)
+        Path(link).symlink_to(MicroPython().build(wanted, host_compiler(wanted)).path)
 
 
 def _layout(path, base):

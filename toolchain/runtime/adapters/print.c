@@ -71,7 +71,9 @@ static int print(enum destination destination, narrow where, size_t room, const 
     const size_t most = most_arguments(format);
     struct arguments list = {(const char *)slots, 0, 0, NULL};
     __typeof__(*list.converted) converted[most];
-    __builtin_memset(converted, 0, sizeof converted);
+    // Not memset, which a profile would show as the program's own call of the library.
+    for (size_t index = 0; index < most; index++)
+        converted[index] = (__typeof__(*converted)){0};
     list.converted = converted;
     for (const char *cursor = format; *cursor;)
         cursor = *cursor == '%' ? convert_one(cursor + 1, &list) : cursor + 1;

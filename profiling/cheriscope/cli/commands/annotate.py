@@ -52,7 +52,8 @@ def run(args: argparse.Namespace) -> int:
         print(json.dumps(record, indent=2))
     else:
         print(tables.wrap(listing.headline()), end="\n\n")
-        print(tables.to_terminal(listing.table(shown)), end="")
+        shown_tables = filter(None, [listing.table(shown), listing.unmarked_table()])
+        print("\n".join(map(tables.to_terminal, shown_tables)), end="")
     return 0
 
 

@@ -9,11 +9,12 @@ import re
 from pathlib import Path
 
 from cheriscope.cli import measuring_flags as flags
-from cheriscope.cli import showing, source_flags
+from cheriscope.cli import showing, source_flags, values
+from cheriscope.cli.idle_flags import warn_idle
 from cheriscope.errors import known
 from cheriscope.measuring.bench import BenchRequest, bench, with_stock
 from cheriscope.model.configuration import PATCH_CODEGEN, Configuration
-from cheriscope.model.experiment import KINDS, TIMING, Settings
+from cheriscope.model.experiment import COUNTS, KINDS, TIMING, Settings
 from cheriscope.model.modes import DEFAULT_STAGE, STAGES
 from cheriscope.model.workload import DEFAULT_SIZE
 from cheriscope.reports.stored import write_report
@@ -46,6 +47,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_flags(parser, "--no-stock", "--size", "--heap-size", "-D", "--env", PATCH_CODEGEN)
     parser.set_defaults(**_SELECTION)
     add("--measure", default=",".join(KINDS), help="time, and which others (default: %(default)s)")
+    add(
+        "--placements",
+        type=values.positive_integer,
+        default=Settings.placements,
+        metavar="N",
+        help="simulate N placements of code and heap, to give cache events a ratio (default: 1)",
+    )
     flags.add_run_arguments(parser, Settings())
     flags.add_flags(parser, "--any-output", "--out", "--no-charts")
     source_flags.add_arguments(parser)
@@ -59,7 +67,10 @@ def run(args: argparse.Namespace) -> int:
         kinds=_kinds(args.measure),
         check_output=not args.any_output,
         environment=dict(args.env),
+        placements=args.placements,
     )
+    if args.target != HOST or COUNTS not in settings.kinds:
+        warn_idle(args, {"placements"}, "unless events are simulated")
     request = BenchRequest(flags.workloads(args), pairs, settings)
     if not (args.no_stock or args.baseline):
         request = with_stock(request)

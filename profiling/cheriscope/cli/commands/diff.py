@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flag("--mode", help="of run folders (default: purecap, or else the last that both have)")
     flag("-o", "--output", metavar="OUT", help="also draw the graph, as .svg or .html")
     flag("--two-column", metavar="OUT", help="also write FlameGraph's two-column format")
-    showing.add_form_arguments(parser)
+    showing.add_form_arguments(parser, "markdown", "csv", "json")
     flag(
         "--top",
         metavar="N",

@@ -1,4 +1,4 @@
-"""Turn any recording into folded stacks.
+"""Turn any recording into folded stacks, or into another viewer's format.
 
 Reads hwpmc logs (pmcstat -O), pmcstat's -G graphs and -R dumps, `perf script` text, callgrind
 files and folded stacks, compressed or not. Each line of the result is a stack, root first, and
@@ -11,10 +11,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from cheriscope.analysis.rounding import in_whole_numbers
 from cheriscope.cli import outputs, reading
+from cheriscope.cli.idle_flags import warn_idle
+from cheriscope.errors import InputError
+from cheriscope.formats.exports import NEED_WHOLE_NUMBERS, WRITERS
 from cheriscope.formats.folded import format_folded, format_two_column
+from cheriscope.messages import warn
 from cheriscope.model.profile import Profile
 
+_FOLDED = "folded"
 _STACKS_AT_A_TIME = 256
 
 
@@ -26,6 +32,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--columns", type=int, choices=(1, 2), help="counts on each line of folded input"
+    )
+    parser.add_argument(
+        "--output-format", choices=(_FOLDED, *WRITERS), default=_FOLDED, help="(default: folded)"
+    )
+    parser.add_argument(
+        "--whole-numbers", action="store_true", help="round fractions, which some tools cannot read"
     )
     reading.add_reading_arguments(parser)
 
@@ -44,7 +56,18 @@ def _pieces(columns: list[Profile], *, header: bool) -> Iterator[str]:
 
 def run(args: argparse.Namespace) -> int:
     outputs.check_outputs(args, [args.output], args.file)
+    if args.output_format == "pprof" and args.output is None and sys.stdout.isatty():
+        raise InputError("pprof's format is binary: name a file with -o, or redirect the output")
     columns = reading.read_columns(args.file, args, args.columns)
+    if args.whole_numbers or args.output_format in NEED_WHOLE_NUMBERS:
+        columns, scale = in_whole_numbers(columns)
+        if scale > 1:
+            warn(f"{args.file}: every count is multiplied by {scale:,}, to keep its fraction")
+    if args.output_format != _FOLDED:
+        warn_idle(args, {"no_header"}, f"on the {args.output_format} format")
+        content = WRITERS[args.output_format](columns)
+        outputs.write_output(args.output or outputs.STANDARD_STREAM, content)
+        return 0
     pieces = _pieces(columns, header=not args.no_header)
     if args.output is None:
         sys.stdout.writelines(pieces)

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--timeout", type=values.seconds, default=Settings.timeout, metavar="SECONDS", help=limit)
     flags.add_flags(parser, "--size", "-D", "--env", "--target", "--jobs", "--any-output")
     source_flags.add_arguments(parser)
-    showing.add_form_arguments(parser)
+    showing.add_form_arguments(parser, "markdown", "csv", "json")
 
 
 def run(args: argparse.Namespace) -> int:

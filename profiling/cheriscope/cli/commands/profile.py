@@ -16,7 +16,7 @@ from cheriscope.measuring.jobs import check_measurable
 from cheriscope.measuring.profile import ProfileRequest, profile
 from cheriscope.messages import note
 from cheriscope.model.configuration import PATCH_CODEGEN
-from cheriscope.model.experiment import ALLOCATOR, TIMING, Settings
+from cheriscope.model.experiment import ALLOCATOR, CAPABILITIES, TIMING, Settings
 from cheriscope.model.measurement import Sampling
 from cheriscope.model.modes import DEFAULT_STAGE, STAGES
 from cheriscope.model.workload import DEFAULT_SIZE, SIZES
@@ -47,10 +47,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         parser, "--heap-size", "-D", "--env", PATCH_CODEGEN, "--no-stock", "--no-caches"
     )
     add("--python-frames", action="store_true", help="show Python functions among the C frames")
-    add("--no-counters", action="store_true", help="skip the allocator's counters and the findings")
+    add("--no-counters", action="store_true", help="skip the counting builds and the findings")
     flags.add_flags(parser, "--timeout", "--out")
     source_flags.add_arguments(parser)
-    showing.add_form_arguments(parser, "json")
+    showing.add_form_arguments(parser, "verbose", "json")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -60,7 +60,7 @@ def run(args: argparse.Namespace) -> int:
     configurations = [flags.configuration(args, mode, args.stage) for mode in modes]
     settings = Settings(
         timeout=args.timeout or math.inf,
-        kinds=[TIMING] if args.no_counters else [TIMING, ALLOCATOR],
+        kinds=[TIMING] if args.no_counters else [TIMING, ALLOCATOR, CAPABILITIES],
         environment=dict(args.env),
     )
     with Bundle() if args.target == BUNDLE else open_target(args.target) as target:

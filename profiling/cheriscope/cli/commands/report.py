@@ -11,7 +11,7 @@ from cheriscope.cli import showing
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="RUN_DIR", help="what a run left")
-    showing.add_form_arguments(parser, "json")
+    showing.add_form_arguments(parser, "verbose", "json")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -25,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.set_defaults(out=flags.OUTPUT / "reproduce")
     flags.add_run_arguments(parser, _DEFAULTS)
     source_flags.add_arguments(parser)
-    showing.add_form_arguments(parser, "json")
+    showing.add_form_arguments(parser, "verbose", "json")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -10,7 +10,7 @@ import math
 from cheriscope.cli import measuring_flags as flags
 from cheriscope.cli import showing, source_flags, values
 from cheriscope.measuring import review
-from cheriscope.model.experiment import Settings
+from cheriscope.model.experiment import CAPABILITIES, Settings
 from cheriscope.model.measurement import Sampling
 from cheriscope.model.modes import DEFAULT_STAGE, STAGES
 from cheriscope.reports.stored import write_report
@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     flags.add_flags(parser, "--event", "--timeout", "--out")
     parser.set_defaults(size=review.DEFAULT_SIZE)
     source_flags.add_arguments(parser)
-    showing.add_form_arguments(parser, "markdown", "json")
+    showing.add_form_arguments(parser, "verbose", "markdown", "json")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -40,7 +40,9 @@ def run(args: argparse.Namespace) -> int:
     change = source_flags.requested(args)
     before = review.source_before(change, args.against, defines=bool(args.define))
     after = [flags.configuration(args, m, args.stage) for m in flags.names("--modes", args.modes)]
-    settings = Settings(timeout=args.timeout or math.inf, kinds=[], environment=dict(args.env))
+    settings = Settings(
+        timeout=args.timeout or math.inf, kinds=[CAPABILITIES], environment=dict(args.env)
+    )
     folder = args.out or flags.OUTPUT / "review"
     with open_target(args.target) as target:
         sampling = Sampling(args.sampler or target.samplers[0], args.event, caches=False)

@@ -1,4 +1,4 @@
-"""The two reports that the interpreter can make of itself: on allocations and on pauses."""
+"""The reports that the interpreter can make of itself: on allocations, pauses and capabilities."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,22 +9,29 @@ from cheriscope.diagnosis import BLOCK_SIZE, COUNTERS_MACRO, PYTHON_FRAMES_MACRO
 from cheriscope.diagnosis.pauses import read_collector
 from cheriscope.diagnosis.records import read_counters
 from cheriscope.model.configuration import Configuration
-from cheriscope.model.experiment import ALLOCATOR, TIMING, Record
+from cheriscope.model.experiment import ALLOCATOR, CAPABILITIES, TIMING, Record
 from cheriscope.model.measurement import KERNEL
-from cheriscope.model.modes import MODES, Mode
+from cheriscope.model.modes import BASELINE_MODE, MODES, Mode
 from cheriscope.model.workload import Workload
+from cheriscope.runs.capability_counts import read_counts
 from cheriscope.runs.layout import STDERR
 
 SAME_ALLOCATOR = {"c18n": "purecap", "benchmark": "purecap"}
-"""Modes that allocate exactly as another does, and so need no counting build of their own."""
+"""Modes that run another's code and allocate as it does, so need no instrumented builds."""
 
 _SAMPLING_VARIABLES = (b"bm_latencies", b"bm_series")
 
 
-def _counting_build(measured: Configuration) -> Configuration:
+def _plainest_twin(measured: Configuration) -> Configuration:
+    """The build that does the same work, so that one instrumented build serves several."""
     mode = MODES[SAME_ALLOCATOR.get(measured.mode.name, measured.mode.name)]
     kept = {name: value for name, value in measured.defines.items() if name != PYTHON_FRAMES_MACRO}
-    return replace(measured, mode=mode, defines={**kept, COUNTERS_MACRO: 1}, patch_codegen=False)
+    return replace(measured, mode=mode, defines=kept, patch_codegen=False)
+
+
+def _allocator_build(measured: Configuration) -> Configuration:
+    twin = _plainest_twin(measured)
+    return replace(twin, defines={**twin.defines, COUNTERS_MACRO: 1})
 
 
 def _with_counters(tunables: Mapping[str, int], record: Record, folder: Path) -> Record:
@@ -35,6 +42,18 @@ def _with_counters(tunables: Mapping[str, int], record: Record, folder: Path) ->
 
 def _has_own_allocator(_workload: Workload, mode: Mode, modes: Sequence[Mode]) -> bool:
     return all(each.name != SAME_ALLOCATOR.get(mode.name) for each in modes)
+
+
+def _capability_build(measured: Configuration) -> Configuration:
+    return replace(_plainest_twin(measured), counting=True)
+
+
+def _with_operations(_tunables: Mapping[str, int], record: Record, folder: Path) -> Record:
+    return Record(record.task, record.status, capabilities=read_counts(folder, KERNEL).operations())
+
+
+def _has_own_capabilities(workload: Workload, mode: Mode, modes: Sequence[Mode]) -> bool:
+    return mode != BASELINE_MODE and _has_own_allocator(workload, mode, modes)
 
 
 def _with_pauses(_tunables: Mapping[str, int], record: Record, folder: Path) -> Record:
@@ -49,8 +68,11 @@ def _has_distributions(workload: Workload, _mode: Mode, modes: Sequence[Mode]) -
     return samples or any(mode.revoke for mode in modes)
 
 
-COUNTERS = Instrument("counters", _with_counters, _has_own_allocator, variant=_counting_build)
+COUNTERS = Instrument("counters", _with_counters, _has_own_allocator, variant=_allocator_build)
 PAUSES = Instrument(
     "timed", _with_pauses, _has_distributions, environment={"MICROPY_REPORT_PAUSES": "1"}
 )
-BY_KIND = {ALLOCATOR: COUNTERS, TIMING: PAUSES}
+OPERATIONS = Instrument(
+    CAPABILITIES, _with_operations, _has_own_capabilities, variant=_capability_build
+)
+BY_KIND = {ALLOCATOR: COUNTERS, TIMING: PAUSES, CAPABILITIES: OPERATIONS}

@@ -22,9 +22,14 @@ from cheriscope.programs.micropython.macros import require_used
 from cheriscope.programs.micropython.user_source import MODULES
 
 # Raise this when a change to this file alters what is built.
-_RECIPE_VERSION = 2
+_RECIPE_VERSION = 3
 EXECUTABLE = "micropython"
 _PORT = Path("src/ports/unix")
+_LINK_ARGUMENTS = "link-arguments"
+# Of make's commands only the link starts with -o.
+_RECORD_LINK = (
+    f"""[ "$1" != -o ] || [ -e {_LINK_ARGUMENTS} ] || printf '%s\\n' "$@" >{_LINK_ARGUMENTS}"""
+)
 _RELEASE_TIME = 1744675200  # The banner's date is the release's, so that builds repeat exactly.
 # What MicroPython's own make would obey. Our builds get a fixed environment, and never see them.
 _UPSTREAM_SETTING = re.compile(
@@ -49,12 +54,15 @@ def build_interpreter(
         parts = (tree.name, compiler.identity, compiler.flags, compiler.make_variables, c_flags)
         return f"micropython-{cache_key(_RECIPE_VERSION, parts, link_flags)}"
 
-    def make(folder: Path, link_flags: tuple[str, ...]) -> None:
+    def compile_and_link(folder: Path) -> None:
+        require_used(defines, source)
+        finished = existing(entry_name((), ours)) if source != ours else None
+        if not (finished and continue_from(finished / "src", ours, source, folder / "src")):
+            shutil.copytree(source, folder / "src", ignore=shutil.ignore_patterns("tests"))
         is_ours = version == sources.micropython_version()
         cross = _mpy_cross(sources.pristine_source() if is_ours else source, version)
         variables = [
             f"CFLAGS_EXTRA={' '.join(c_flags)}",
-            f"LDFLAGS_EXTRA={' '.join(link_flags)}",
             f"VARIANT={sources.VARIANT}",
             "BUILD=build",
             "MICROPY_MPYCROSS=./mpy-cross",
@@ -62,24 +70,21 @@ def build_interpreter(
         ]
         _write_script(folder / _PORT / "mpy-cross", [str(cross)])
         settings = (f"{name}={value}" for name, value in defines.items())
-        what = f"MicroPython ({', '.join([mode.name, stage.name, *settings])})"
+        counting = ["counting"] * configuration.counting
+        what = f"MicroPython ({', '.join([mode.name, stage.name, *settings, *counting])})"
         what += " with your changes" * (source != ours)
-        _make(what, entry_name(link_flags), folder / _PORT, compiler, variables, version)
+        _make(what, entry_name(()), folder / _PORT, compiler, variables, version)
         _empty(folder / _PORT / "build/genhdr/qstr.i.last")
         (folder / _PORT / "build" / EXECUTABLE).rename(folder / EXECUTABLE)
 
-    def compile_and_link(folder: Path) -> None:
-        require_used(defines, source)
-        finished = existing(entry_name((), ours)) if source != ours else None
-        if not (finished and continue_from(finished / "src", ours, source, folder / "src")):
-            shutil.copytree(source, folder / "src", ignore=shutil.ignore_patterns("tests"))
-        make(folder, ())
-
     def link_again(folder: Path) -> None:
-        # Modes that differ only at link time share their object code, byte for byte.
-        objects = cached(entry_name(()), compile_and_link)
-        shutil.copytree(objects / "src", folder / "src", symlinks=True)
-        make(folder, compiler.link_flags)
+        # Builds that differ only at link time share their object code, byte for byte.
+        port = cached(entry_name(()), compile_and_link) / _PORT
+        recorded = (port / _LINK_ARGUMENTS).read_text().splitlines()
+        command = ["./cc", *recorded, *compiler.link_flags, "-o", str(folder / EXECUTABLE)]
+        log = log_path(entry_name(compiler.link_flags))
+        log.unlink(missing_ok=True)
+        run_logged(f"linking MicroPython ({mode.name})", command, log, cwd=port)
 
     name = entry_name(compiler.link_flags)
     folder = cached(name, link_again if compiler.link_flags else compile_and_link)
@@ -137,7 +142,7 @@ def _make(
 
     Its tools get plain relative names, since make cannot quote a path.
     """
-    _write_script(folder / "cc", [*compiler.command, *compiler.flags])
+    _write_script(folder / "cc", [*compiler.command, *compiler.flags], _RECORD_LINK)
     _write_script(folder / "python", [sys.executable, "-B"])
     fixed = [f"MICROPY_GIT_TAG=v{version}", f"SOURCE_DATE_EPOCH={_RELEASE_TIME}"]
     make = ["gmake" if shutil.which("gmake") else "make", "CC=./cc", "PYTHON=./python"]
@@ -159,8 +164,8 @@ def _empty(path: Path) -> None:
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
-def _write_script(path: Path, command: list[str]) -> None:
-    script = f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n'
+def _write_script(path: Path, command: list[str], first: str = "") -> None:
+    script = f'#!/bin/sh\n{first}\nexec {shlex.join(command)} "$@"\n'
     # make would rebuild whatever depends on a tool that has been touched.
     if not path.exists() or path.read_text() != script:
         write_atomically(path, script)

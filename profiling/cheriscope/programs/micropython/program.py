@@ -1,7 +1,9 @@
 """MicroPython behind the Program protocol."""
 
+import random
 import shutil
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from cheriscope.building.cache import cached
@@ -17,6 +19,7 @@ from cheriscope.programs.micropython.outcome import read_outcome
 from cheriscope.programs.micropython.source import tree_of
 from cheriscope.runs.layout import SOURCES
 
+_CACHE_LINE, _LARGEST_CACHE_WAY = 64, 128 << 10
 _PRINT_TUNABLES = b"import _profiling, json\nprint(json.dumps(_profiling.tunables()))\n"
 
 
@@ -46,7 +49,11 @@ class MicroPython:
         in_place = (
             None if workload.driven or not workload.origin else arguments(str(workload.origin))
         )
-        return Job(build, workload, arguments(workload.script), in_place, heap_bytes)
+        job = Job(build, workload, arguments(workload.script), in_place, heap_bytes)
+        if seed := build.configuration.placement:
+            offset = random.Random(seed).randrange(0, _LARGEST_CACHE_WAY, _CACHE_LINE)
+            return replace(job, environment={"MICROPY_HEAP_OFFSET": str(offset)})
+        return job
 
     def outcome(self, workload: Workload, stdout: Path) -> Outcome:
         return read_outcome(workload, stdout)

@@ -9,6 +9,7 @@ from cheriscope.analysis.call_tree import AFTER, BEFORE, CallTree, build_tree
 from cheriscope.analysis.diff import ProfileDiff, unit_of
 from cheriscope.analysis.stack_rewrites import from_leaf, recursion_folder
 from cheriscope.analysis.stack_table import StackTable, tabulate
+from cheriscope.analysis.trunk import Trunk, trunk_of
 from cheriscope.messages import printable
 from cheriscope.model.profile import Profile
 from cheriscope.render.costs import cost_text, headline, ratio_text, signed_text
@@ -34,7 +35,8 @@ def draw_profile(
 ) -> str:
     """Draw one profile as SVG. `unit` overrides the name of what it counts."""
     table = tabulate(profile.stacks)
-    drawn, carried, is_everything = _trees(table, options)
+    trunk = trunk_of(table)
+    drawn, carried, is_everything = _trees(table, trunk, options)
     unit = unit or unit_of(profile)
     total = f"{cost_text(table.cost(table.totals[0]))} {unit}"
     if profile.event and profile.event != unit:
@@ -53,13 +55,15 @@ def draw_profile(
             painter=ProfilePainter(table, unit, options),
             carried=carried,
             carries_every_stack=is_everything,
+            trunk=trunk if is_everything else None,
             options=options,
         )
     )
 
 
 def draw_comparison(comparison: ProfileDiff, options: FlameOptions = _DEFAULTS) -> str:
-    drawn, carried, is_everything = _trees(comparison.table, options)
+    trunk = trunk_of(comparison.table)
+    drawn, carried, is_everything = _trees(comparison.table, trunk, options)
     column = layout.WIDTH_COLUMNS[options.widths]
     towers = [(drawn.root, column)]
     if column in layout.ABSENT_NAMES and (absent := layout.absent_frames(drawn.root, column)):
@@ -80,6 +84,7 @@ def draw_comparison(comparison: ProfileDiff, options: FlameOptions = _DEFAULTS) 
             painter=DifferencePainter(comparison, drawn.root, options),
             carried=carried,
             carries_every_stack=is_everything,
+            trunk=trunk if is_everything else None,
             options=options,
         )
     )
@@ -96,10 +101,13 @@ def as_page(svg: str, title: str) -> str:
     )
 
 
-def _trees(table: StackTable, options: FlameOptions) -> tuple[CallTree, CallTree, bool]:
+def _trees(
+    table: StackTable, trunk: Trunk | None, options: FlameOptions
+) -> tuple[CallTree, CallTree, bool]:
     """Build the tree to draw and the tree to embed, and say whether the latter is complete."""
     depth = max(options.max_depth, MAX_CARRIED_DEPTH)
-    view = table.rewritten(recursion_folder()) if options.fold_recursion else table
+    view = trunk.hidden_in(table) if trunk else table
+    view = view.rewritten(recursion_folder()) if options.fold_recursion else view
     view = view.rewritten(from_leaf) if options.leaves else view
     everything = None
     if len(table.stacks) <= MAX_CARRIED_STACKS or not options.min_share:

@@ -1,4 +1,4 @@
-"""Computes each frame's position and width. frames.js follows the same rules."""
+"""Computes each frame's position and width. web/frames.js follows the same rules."""
 
 from dataclasses import dataclass
 

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from cheriscope.analysis.call_tree import AFTER, BEFORE, MOVED, TreeFrame
 from cheriscope.analysis.diff import ProfileDiff
+from cheriscope.analysis.sampling_noise import NoiseTest
 from cheriscope.analysis.stack_table import StackTable
 from cheriscope.render.costs import change_text, cost_text
 from cheriscope.render.flame.colours import CATEGORIES, NEUTRAL, POOL, STEPS, category_of, paint_of
@@ -60,7 +61,7 @@ class ProfilePainter:
 class DifferencePainter:
     def __init__(self, comparison: ProfileDiff, root: TreeFrame, options: FlameOptions) -> None:
         self._comparison, self._options = comparison, options
-        # Seen from the leaves, a frame's "self" would be only the stacks that begin in it.
+        # From the leaves, a frame's whole width is self cost: that of the frame in the top row.
         self._by = "total" if options.leaves else options.by
         self._peaks = _peaks(root)
         self._judge = cache(self._judge_change)
@@ -68,10 +69,10 @@ class DifferencePainter:
     def describe(self, frame: TreeFrame) -> tuple[str, str | None, str]:
         if frame.is_pool:  # Pooled frames were picked by cost, which would bias a noise test.
             total = change_text(self._comparison.change(*frame.total, noise=None))
-            return POOL, None, f"\ntotal: {total}"
+            return POOL, None, f"\n{'self' if self._options.leaves else 'total'}: {total}"
         total_paint, total = self._judge(frame.total[BEFORE], frame.total[AFTER], "total")
         if self._options.leaves:
-            return total_paint, None, f"\ntotal: {total}"
+            return total_paint, None, f"\nself: {total}"
         own_paint, own = self._judge(frame.own[BEFORE], frame.own[AFTER], "self")
         figures = f"\ntotal: {total}\nself: {own}"
         if self._by == "total":
@@ -84,6 +85,8 @@ class DifferencePainter:
         colours = (
             "Fill: self cost. Underline: total." if self._by == "self" else "Fill: total cost."
         )
+        if self._options.leaves:
+            colours = "Fill: the top row's self cost, by caller."
         return [
             ([f"fall{step}" for step in reversed(steps)], f"saving, to -{peak}"),
             ([NEUTRAL], "within noise" if self._comparison.grains else "no change"),
@@ -92,15 +95,10 @@ class DifferencePainter:
         ]
 
     def for_viewer(self, names: list[str]) -> dict[str, Any]:
-        noise = self._comparison.frame_noise
         return {
             "unit": self._comparison.unit,
             "divisor": str(self._comparison.table.divisor),
-            "difference": {
-                "noise": noise and {"grains": noise.grains, "limit": noise.limit},
-                "steps": STEPS,
-                "fullColourFloor": FULL_COLOUR_FLOOR,
-            },
+            "difference": difference_settings(self._comparison.frame_noise),
         }
 
     def _judge_change(self, before: int, after: int, basis: str) -> tuple[str, str]:
@@ -109,6 +107,15 @@ class DifferencePainter:
             return NEUTRAL, change_text(change)
         step = math.ceil(STEPS * math.sqrt(min(abs(after - before) / self._peaks[basis], 1)))
         return f"{'rise' if after > before else 'fall'}{step}", change_text(change)
+
+
+def difference_settings(noise: NoiseTest | None) -> dict[str, Any]:
+    """What the viewer's script needs to colour a difference."""
+    return {
+        "noise": noise and {"grains": noise.grains, "limit": noise.limit},
+        "steps": STEPS,
+        "fullColourFloor": FULL_COLOUR_FLOOR,
+    }
 
 
 def _peaks(root: TreeFrame) -> dict[str, int]:

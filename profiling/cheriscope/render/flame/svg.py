@@ -11,7 +11,9 @@ from itertools import count
 from pathlib import Path
 
 from cheriscope.analysis.call_tree import MOVED, CallTree
+from cheriscope.analysis.trunk import Trunk
 from cheriscope.messages import printable
+from cheriscope.render import web
 from cheriscope.render.flame.colours import BRIGHT_PAINTS, PAINTS
 from cheriscope.render.flame.layout import GUTTER, PlacedFrame
 from cheriscope.render.flame.options import FlameOptions
@@ -25,13 +27,21 @@ PADDING = 4
 NARROWEST_PIXELS = 0.5
 """Narrower frames are pooled until a zoom: they are hardly visible, and slow the browser."""
 
+GEOMETRY = {
+    "margin": MARGIN,
+    "row": ROW,
+    "character": CHARACTER,
+    "padding": PADDING,
+    "gutter": GUTTER,
+    "narrowest": NARROWEST_PIXELS,
+}
+
 _LINE = 18
 _SWATCH = 13
 _CAPTION_CHARACTER = 7.0
 _TITLE_CHARACTER = 11.0
 _SHORTEST_LABEL = 3
 _ASSETS = Path(__file__).parent
-_SCRIPTS = ("frames.js", "painters.js", "viewer.js")
 _escaped = partial(html.escape, quote=False)
 
 
@@ -46,12 +56,15 @@ class FlameGraph:
     carried: CallTree
     carries_every_stack: bool
     """Whether `carried`, the embedded tree, is the whole profile and not just the drawn view."""
+    trunk: Trunk | None
+    """The outer frames that are hidden, if the embedded tree has them."""
     options: FlameOptions
 
 
 def to_svg(picture: FlameGraph) -> str:
     options = picture.options
     names, rows = _flattened(picture.carried)
+    trunk = numbered_trunk(picture.trunk, names)
     header, top = _header(picture, picture.painter.legend(names[1:]))
     depth = max(box.depth for box in picture.boxes)
     height = top + (depth + 1) * ROW + MARGIN
@@ -68,7 +81,8 @@ def to_svg(picture: FlameGraph) -> str:
             "by": options.by,
             "theme": options.theme,
         },
-        "geometry": [MARGIN, ROW, CHARACTER, PADDING, GUTTER, NARROWEST_PIXELS],
+        "geometry": GEOMETRY,
+        "trunk": trunk,
         "minShare": options.min_share,
         "maxDepth": options.max_depth,
         "everyStack": picture.carries_every_stack,
@@ -81,7 +95,7 @@ def to_svg(picture: FlameGraph) -> str:
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" class="flame-graph {options.theme}" '
             f'width="{options.pixels}" height="{height}" viewBox="0 0 {options.pixels} {height}">',
-            f"<style>{_style()}</style>",
+            f"<style>{_escaped(style_sheet())}</style>",
             '<rect class="paper" width="100%" height="100%" fill="#fff"/>',
             '<g class="heading">',
             *header,
@@ -89,9 +103,17 @@ def to_svg(picture: FlameGraph) -> str:
             *_frames(picture, top, depth),
             "</g>",
             f"<metadata>{_escaped(json.dumps(data, separators=(',', ':')))}</metadata>",
-            f"<script><![CDATA[\n{_script()}]]></script>\n</svg>\n",
+            f"<script><![CDATA[\n{web.script('viewer.js')}]]></script>\n</svg>\n",
         ]
     )
+
+
+def numbered_trunk(trunk: Trunk | None, names: list[str]) -> list[int]:
+    """The numbers of the trunk's stand-in, which is added to `names`, and then of its frames."""
+    if trunk is None or not {*trunk.frames} <= {*names}:
+        return []
+    names.append(trunk.name)
+    return [len(names) - 1, *(names.index(frame, 1) for frame in trunk.frames)]
 
 
 def _text(text: str) -> str:
@@ -191,7 +213,8 @@ def _flattened(tree: CallTree) -> tuple[list[str], list[str]]:
     return [tree.root.name, *numbers], rows
 
 
-def _style() -> str:
+@cache
+def style_sheet() -> str:
     """Build the style sheet. It has no CSS variables, which renderers outside browsers lack."""
 
     def themed(scope: str, theme: int) -> str:
@@ -204,7 +227,7 @@ def _style() -> str:
         sheet = (_ASSETS / ("light.css", "dark.css")[theme]).read_text("utf-8")
         return "".join(rules) + "\n" + sheet.replace(".flame-graph", scope)
 
-    return _escaped(
+    return (
         (_ASSETS / "flame.css").read_text("utf-8")
         + ",".join(f".flame-graph .frames g.{paint}>text" for paint in BRIGHT_PAINTS)
         + "{fill:#14181d}"
@@ -212,9 +235,3 @@ def _style() -> str:
         + themed(".flame-graph.dark", 1)
         + f"@media (prefers-color-scheme: dark){{{themed('.flame-graph.auto', 1)}}}"
     )
-
-
-def _script() -> str:
-    # Inside a function, so that several graphs can share a page.
-    sources = "".join((_ASSETS / name).read_text("utf-8") for name in _SCRIPTS)
-    return f'(() => {{\n"use strict";\n{sources}}})();\n'

@@ -58,7 +58,7 @@ def load_counters(run: ProfileRun) -> tuple[dict[str, Counters], list[str]]:
 def allocator(run: ProfileRun) -> Section | None:
     counted, faults = load_counters(run)
     if not counted:
-        return Section("allocator", "Allocator", faults, faults) if faults else None
+        return Section("allocator", "Allocator", faults, faults, faults=faults) if faults else None
     modes = [mode for mode in run.modes if mode.name in counted]
     twins = {m.name: SAME_ALLOCATOR.get(m.name) for m in run.modes if m not in modes}
     twins = {name: twin for name, twin in twins.items() if twin in counted}
@@ -71,7 +71,9 @@ def allocator(run: ProfileRun) -> Section | None:
     blocks += [*(_by_bytes(*item) for item in counted.items()), _spilled(modes, counted)]
     data = {name: _data(counters) for name, counters in counted.items()}
     data |= {name: {**data[twin], "same_as": twin} for name, twin in twins.items() if twin}
-    return Section("allocator", "Allocator", [*filter(None, blocks)], [*faults, overview], data)
+    return Section(
+        "allocator", "Allocator", [*filter(None, blocks)], [*faults, overview], data, faults=faults
+    )
 
 
 def _share(part: int, whole: int) -> float | None:

@@ -9,8 +9,8 @@ from cheriscope.model.counters import Counters
 from cheriscope.model.profile_run import ModeRun, ProfileRun
 from cheriscope.render.sections import Section
 from cheriscope.reports.profile.allocator import load_counters
-from cheriscope.reports.profile.graphs import against_baseline
 from cheriscope.reports.profile.hot_code import annotated
+from cheriscope.reports.profile.overview import against_baseline
 
 _NOTABLE_SHARE = 0.05
 
@@ -40,8 +40,8 @@ def findings(run: ProfileRun) -> Section | None:
             )
         if not diagnosis.findings:
             paragraphs.append(
-                f"No findings for {mode.name}: the block size, the frame limit and the heap's size"
-                f" cost it nothing notable against {run.baseline.name}."
+                f"No findings for {mode.name}'s allocator: the block size, the frame limit and the"
+                f" heap's size cost it nothing notable against {run.baseline.name}."
             )
     return Section("findings", "Findings", paragraphs, paragraphs, data)
 
@@ -64,10 +64,8 @@ def _record(mode: str, finding: Finding) -> dict[str, Any]:
         if round(finding.share, 3) > 1
         else f"{share} of {mode}'s overhead"
     )
-    text = (
-        f"{amount} goes on {cause.symptom}. {cause.evidence} Raise {cause.macro} from"
-        f" {cause.value} to {cause.suggested}: {cause.effect}."
-    )
+    remedy = f"Raise {cause.macro} from {cause.value} to {cause.suggested}"
+    text = f"{amount} goes on {cause.symptom}. {cause.evidence} {remedy}: {cause.effect}."
     return {
         "mode": mode,
         "kind": cause.kind,
@@ -78,4 +76,5 @@ def _record(mode: str, finding: Finding) -> dict[str, Any]:
         "suggested": cause.suggested,
         "evidence": cause.figures,
         "text": text,
+        "summary": f"{amount} goes on {cause.symptom}. {remedy}.",
     }

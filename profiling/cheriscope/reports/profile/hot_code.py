@@ -14,7 +14,7 @@ from cheriscope.model.modes import MODES
 from cheriscope.model.profile_run import ModeRun, ProfileRun
 from cheriscope.render.sections import Picture, Section, chart_picture
 from cheriscope.render.tables import Column, Table, Value
-from cheriscope.reports.profile.graphs import against_baseline
+from cheriscope.reports.profile.overview import against_baseline
 from cheriscope.runs.layout import INTERPRETER, SOURCES
 from cheriscope.symbols.elf import load_elf
 from cheriscope.symbols.handlers import INTERPRETER_FUNCTION

@@ -4,24 +4,27 @@ from dataclasses import asdict
 from typing import Any
 
 from cheriscope.analysis.callers import main_callers
-from cheriscope.analysis.diff import FunctionChange, ProfileDiff
-from cheriscope.model.events import INSTRUCTIONS, event_summary
+from cheriscope.analysis.diff import FunctionChange, ProfileDiff, compare_profiles
+from cheriscope.model.events import INSTRUCTIONS, MODEL_PREFIX, event_summary, is_placed
 from cheriscope.model.modes import BASELINE_MODE
 from cheriscope.model.profile import Count
 from cheriscope.model.profile_run import ModeRun, ProfileRun
 from cheriscope.programs.micropython.published import nearest_published_ratios
+from cheriscope.render.comparison_tables import rate_text
 from cheriscope.render.costs import ratio_text
 from cheriscope.render.sections import Section
 from cheriscope.render.tables import Cell, Column, Table, Value, capitalised, to_records
-from cheriscope.reports.profile.graphs import against_baseline
 from cheriscope.runs.samplers import find_sampler
 
 _TERMINAL_EVENTS = ("L1D_CACHE_REFILL", "CPU_CYCLES")
 _TERMINAL_FUNCTIONS, _PAGE_FUNCTIONS = 5, 20
-_LEFT_OUT = (
-    "The host model shows what 16-byte layout costs. It leaves out C64 code quality and Morello's"
-    " stalls, which are most of the overhead that remains on a board."
-)
+_NOTABLE_ADAPTERS = 0.001
+_LEFT_OUT = "The host model has no cycles: Morello's stalls are most of what remains on a board."
+
+
+def against_baseline(run: ProfileRun, mode: ModeRun) -> ProfileDiff:
+    profiles = (run.baseline.recording.profile, mode.recording.profile)
+    return compare_profiles(*profiles, names=(run.baseline.name, mode.name))
 
 
 def costs(run: ProfileRun) -> Section:
@@ -31,7 +34,11 @@ def costs(run: ProfileRun) -> Section:
     against = Column(f"vs {run.baseline.name}", "{:.3f}x")
     columns = [Column("Mode"), Column("Heap", "{}"), Column(unit_of(run), "{:,}"), against]
     for event in shown:
-        columns += [Column(capitalised(event_summary(event)), "{:,}"), against]
+        heading = capitalised(event_summary(event))
+        if is_placed(event):
+            columns.append(Column(f"{heading} per 1,000", "{}"))
+        else:
+            columns += [Column(heading, "{:,}"), against]
     rows = []
     for mode in run.modes:
         total = mode.recording.profile.total
@@ -42,19 +49,39 @@ def costs(run: ProfileRun) -> Section:
             sampled_ratio(mode, run.baseline),
         ]
         for event in shown:
-            row += [mode.recording.measurement.count(event), event_ratio(mode, run.baseline, event)]
+            count = mode.recording.measurement.count(event)
+            ratio = event_ratio(mode, run.baseline, event)
+            row += [_rate(mode, event)] if is_placed(event) else [count, ratio]
         rows.append(row)
     title = f"{run.title}, {run.scope_text}: {run.manifest.label}"
-    table = Table(columns, rows, title)
+    table = Table(columns, rows, title, _adapter_notes(run))
     blocks = [table, _event_table(run)] if baseline.measurement.counts else [table]
     return Section("modes", "Cost by mode", blocks, [table], [_data(run, m) for m in run.modes])
+
+
+def _rate(mode: ModeRun, event: str) -> Cell:
+    """An event for each thousand instructions."""
+    rate = 1000 * (mode.recording.measurement.count(event) or 0) / mode.recording.profile.total
+    return Cell(rate, rate_text(rate))
+
+
+def _adapter_notes(run: ProfileRun) -> list[str]:
+    shown = [
+        f"{adapters:,} instructions in {mode.name}"
+        for mode in run.modes
+        if (adapters := mode.recording.measurement.adapters or 0)
+        > _NOTABLE_ADAPTERS * mode.recording.profile.total
+    ]
+    note = f"Left out, as no board runs them: purecap-cc's adapters, with {' and '.join(shown)}."
+    return [note] if shown else []
 
 
 def shown_events(run: ProfileRun) -> list[str]:
     """The events that are shown beside the profile's own total."""
     baseline = run.baseline.recording
     wanted = _TERMINAL_EVENTS if baseline.profile.exact else (INSTRUCTIONS.name, *_TERMINAL_EVENTS)
-    return [event for event in wanted if baseline.measurement.count(event) is not None]
+    counted = {name.removeprefix(MODEL_PREFIX): name for name in baseline.measurement.counts}
+    return [counted[event] for event in wanted if event in counted]
 
 
 def _event_table(run: ProfileRun) -> Table:
@@ -63,8 +90,14 @@ def _event_table(run: ProfileRun) -> Table:
     rows = []
     for event, base in run.baseline.recording.measurement.counts.items():
         counts = [mode.recording.measurement.counts.get(event) for mode in run.modes]
-        rows.append([event, event_summary(event), *counts, *(_ratio(n, base) for n in counts[1:])])
-    return Table(columns, rows, "Every event counted")
+        ratios = ["" if is_placed(event) else _ratio(count, base) for count in counts[1:]]
+        rows.append([event, event_summary(event), *counts, *ratios])
+    notes = [
+        "Misses depend on where code and data happen to lie, so one run gives them no ratio."
+        " `cheriscope bench --placements 5` gives one, with its range."
+    ]
+    is_simulated = any(map(is_placed, run.baseline.recording.measurement.counts))
+    return Table(columns, rows, "Every event counted", notes * is_simulated)
 
 
 def _data(run: ProfileRun, mode: ModeRun) -> dict[str, Any]:
@@ -76,6 +109,7 @@ def _data(run: ProfileRun, mode: ModeRun) -> dict[str, Any]:
         "period": profile.period,
         "ratio": _ratio(profile.total, run.baseline.recording.profile.total),
         "counts": mode.recording.measurement.counts,
+        "adapter_instructions": mode.recording.measurement.adapters,
         "phases": mode.recording.phases,
         "accounting": asdict(profile.accounting),
         "tunables": mode.tunables,

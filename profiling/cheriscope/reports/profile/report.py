@@ -1,16 +1,17 @@
 """Derives every table and picture of a profile from its run folder, and nothing else."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from cheriscope.formats.folded import format_folded
 from cheriscope.model.profile_run import ProfileRun
 from cheriscope.render.report import Report
-from cheriscope.render.sections import Section, data_of
+from cheriscope.render.sections import Section, data_of, in_topic
 from cheriscope.reports.profile import (
     allocator,
+    capabilities,
     codegen,
     crossings,
+    estimate,
     findings,
     graphs,
     hot_code,
@@ -18,35 +19,14 @@ from cheriscope.reports.profile import (
     python_functions,
     stock,
     timings,
+    verdict,
 )
 from cheriscope.runs.profiles import read_profile_run
-
-SECTIONS: tuple[Callable[[ProfileRun], Section | None], ...] = (
-    overview.costs,
-    stock.against_stock,
-    timings.native_run,
-    timings.latencies,
-    timings.pauses,
-    findings.findings,
-    overview.differences,
-    crossings.crossings,
-    python_functions.python_functions,
-    graphs.differential_graphs,
-    allocator.allocator,
-    hot_code.hot_addresses,
-    hot_code.bytecodes,
-    codegen.code_generation,
-    overview.limits,
-    graphs.flame_graphs,
-    overview.phases,
-    overview.provenance,
-)
-"""In the order shown. Each may read the run folder, and gives None if it has nothing to say."""
 
 
 def report_of(folder: Path) -> Report:
     run = read_profile_run(folder, addresses=True)
-    sections = [section for make in SECTIONS if (section := make(run))]
+    sections = _sections(run)
     data = {
         "workload": run.plan.workload.name,
         "size": run.plan.workload.size,
@@ -59,4 +39,39 @@ def report_of(folder: Path) -> Report:
         **data_of(sections),
     }
     folded = {f"{mode.name}.folded": format_folded(mode.recording.profile) for mode in run.modes}
-    return Report(run.title, run.manifest.label, sections, data, run.warnings, attachments=folded)
+    return Report(
+        run.title,
+        run.manifest.label,
+        sections,
+        data,
+        run.warnings,
+        attachments=folded,
+        opening=verdict.opening(run, data, [fault for each in sections for fault in each.faults]),
+    )
+
+
+def _sections(run: ProfileRun) -> list[Section]:
+    """In the order shown. Each part may read the run folder, and gives None if it has no news."""
+    counted, faults = estimate.counted_modes(run)
+    return [
+        *in_topic("Explorer", graphs.graphs(run, counted)),
+        *in_topic(
+            "Costs",
+            overview.costs(run),
+            stock.against_stock(run),
+            timings.native_run(run),
+            timings.latencies(run),
+            timings.pauses(run),
+            overview.differences(run),
+            python_functions.python_functions(run),
+        ),
+        *in_topic("Allocator", findings.findings(run), allocator.allocator(run)),
+        *in_topic(
+            "Code generation",
+            capabilities.capability_costs(run, counted, faults),
+            codegen.code_generation(run),
+        ),
+        *in_topic("Crossings", crossings.crossings(run)),
+        *in_topic("Hot code", hot_code.hot_addresses(run), hot_code.bytecodes(run)),
+        *in_topic("Method", overview.limits(run), overview.phases(run), overview.provenance(run)),
+    ]

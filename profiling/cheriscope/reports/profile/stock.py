@@ -3,7 +3,7 @@
 from typing import Any
 
 from cheriscope.model.configuration import Configuration
-from cheriscope.model.events import event_summary
+from cheriscope.model.events import event_summary, is_placed
 from cheriscope.model.profile_run import ProfileRun
 from cheriscope.render.sections import Section
 from cheriscope.render.tables import Column, Table, capitalised
@@ -16,7 +16,7 @@ def against_stock(run: ProfileRun) -> Section | None:
         return None
     name, events = (
         Configuration.named(run.baseline.name, run.plan.stage).stock().name,
-        shown_events(run),
+        [event for event in shown_events(run) if not is_placed(event)],
     )
     columns = [Column("Mode"), Column("Heap", "{}"), Column(unit_of(run), "{:.3f}x")]
     columns += [Column(capitalised(event_summary(event)), "{:.3f}x") for event in events]
@@ -30,8 +30,8 @@ def against_stock(run: ProfileRun) -> Section | None:
         for mode in run.modes
     ]
     notes = [
-        f"Stock has none of our optimisations, so these ratios are what a user gains; those against"
-        f" {run.baseline.name} at {run.plan.stage} are what a mode costs."
+        f"Stock has none of our optimisations, so {run.baseline.name}'s row is what they gain."
+        " Each other row is that gain times its mode's cost."
     ]
     if any(mode.heap_text != stock.heap_text for mode in run.modes):
         notes[0] += " The heaps differ; --heap-size 2M gives the ratios at equal heap bytes."

@@ -48,7 +48,7 @@ def _load(run: ProfileRun) -> tuple[Timings, list[str]]:
 def native_run(run: ProfileRun) -> Section | None:
     timings, faults = _load(run)
     if not timings.records:
-        return Section("timed", "Native run", faults, faults) if faults else None
+        return Section("timed", "Native run", faults, faults, faults=faults) if faults else None
     data: list[dict[str, Value]] = []
     rows = []
     for (_, mode), (record,) in timings.records.items():
@@ -57,7 +57,7 @@ def native_run(run: ProfileRun) -> Section | None:
         rows.append([mode, *amounts])
     columns = [Column("mode"), *(Column(each.heading, "{}") for each in _RESOURCES)]
     table = Table(columns, rows, f"Native run: {provenance(timings)}", [_ONE_RUN])
-    return Section("timed", "Native run", [*faults, table], [*faults, table], data)
+    return Section("timed", "Native run", [*faults, table], [*faults, table], data, faults=faults)
 
 
 def pauses(run: ProfileRun) -> Section | None:

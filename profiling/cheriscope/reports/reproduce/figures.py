@@ -108,7 +108,7 @@ def flame_graphs(results: Results) -> Section | None:
     if not results.platform.has_capabilities:
         blocks.append(
             "The paper's Figure 8 is reddest in mp_execute_bytecode, because of C64 code quality."
-            " The host model has x86-64 code on both sides, so it cannot show that."
+            " Ours has x86-64 code on both sides; the section on code generation estimates that."
         )
     data = {f"figure_{number}": share for number, share in shares.items()}
     return Section("allocation_share", "Figures 4, 5, 7 and 8", blocks, [finding], data)

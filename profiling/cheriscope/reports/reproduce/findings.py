@@ -68,8 +68,8 @@ def stages(results: Results) -> Section:
     cliffs = list(_cliffs(results))
     finding = _cliff_finding(cliffs)
     blocks: list[str | Table | Picture] = [
-        f"This repeats {_source().citation} {_source().url}",
         chart_picture("stages", chart),
+        f"This repeats {_source().citation} {_source().url}",
         table,
         " ".join(
             [legend(ported), *dict.fromkeys(n for c in comparisons.values() for n in c.notes)]
@@ -144,6 +144,8 @@ def table_one(results: Results) -> Section:
         summary = frame.summaries.get((ALL, metric.name))
         ends = (summary.best, summary.worst) if summary else (None, None)
         best, worst = (ratio_cell(frame, end, metric.name) if end else None for end in ends)
+        if best and worst and summary and summary.mean and summary.mean.is_luck:
+            best, worst = Cell(best.value, ""), Cell(worst.value, "")
         paper = [
             _published_text(row, published.PATCHED_STAGE, name)
             for row in ("best", "worst", GEOMETRIC_MEAN)
@@ -246,7 +248,13 @@ def heap(results: Results) -> Section:
         means = (
             each.summaries.get((ALL, metric.name)) for each in (frame, doubled, scaled, change)
         )
-        rows.append([metric.heading, *map(mean_cell, means), share])
+        rows.append(
+            [
+                metric.heading,
+                *map(mean_cell, means),
+                Cell(share, "") if gain and gain.is_luck else share,
+            ]
+        )
     table = Table(
         [
             Column("metric"),
@@ -300,8 +308,6 @@ def limits(results: Results) -> Section | None:
         " C64 code (its Listings 1 and 2). So ratios near 1 from block onwards do not mean that"
         " purecap is free. What carries over is the size of structures, and the allocator's"
         " behaviour that follows from them.",
-        "Simulated L1 refills also depend on which addresses happen to share a cache set, so"
-        " another build or heap can move them a long way for no deeper reason.",
     ]
     return Section("limits", "What the host cannot show", paragraphs, paragraphs[:1])
 

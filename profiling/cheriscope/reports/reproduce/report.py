@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from cheriscope.analysis.bench_samples import samples_of
+from cheriscope.analysis.morello_estimates import estimates_of
 from cheriscope.errors import InputError
 from cheriscope.model import study
 from cheriscope.render import comparison_tables, tables
 from cheriscope.render.report import Report
-from cheriscope.render.sections import data_of
+from cheriscope.render.sections import data_of, in_topic
 from cheriscope.reports.bench import comparisons_of, failures_of, method_section
-from cheriscope.reports.reproduce import figures, findings
+from cheriscope.reports.reproduce import estimates, figures, findings, verdict
 from cheriscope.reports.reproduce.results import Results
 from cheriscope.runs.folder import read_manifest
 from cheriscope.runs.layout import MANIFEST
@@ -18,16 +19,13 @@ from cheriscope.runs.records import read_bench
 
 _TITLE = "The study of MicroPython on CHERI, repeated"
 _BENCH_PARTS = (study.STAGES_PART, study.HEAPS_PART, study.SMALL_PART, study.OTHERS_PART)
-_SECTIONS = (
-    findings.stages,
-    figures.stage_charts,
-    figures.search_loop,
-    figures.flame_graphs,
-    findings.table_one,
-    findings.disagreements,
-    findings.heap,
-    findings.limits,
-)
+_TOPICS = {
+    "Stages": (findings.stages, figures.stage_charts),
+    "Profiles": (figures.search_loop, figures.flame_graphs),
+    "Against the paper": (findings.table_one, estimates.instruction_ratios, findings.disagreements),
+    "The heap": (findings.heap,),
+    "Method": (findings.limits,),
+}
 
 
 def report_of(folder: Path) -> Report:
@@ -45,9 +43,15 @@ def report_of(folder: Path) -> Report:
         if each.part in there
     }
     comparisons = {name: comparisons_of(run.plan, samples[name]) for name, run in runs.items()}
-    results = Results(manifest.platform, plan.size, comparisons, profiles)
+    results = Results(
+        manifest.platform, plan.size, comparisons, profiles, estimates_of(runs[study.STAGES_PART])
+    )
 
-    sections = [section for make in _SECTIONS if (section := make(results))]
+    sections = [
+        section
+        for topic, parts in _TOPICS.items()
+        for section in in_topic(topic, *(make(results) for make in parts))
+    ]
     sections.append(method_section(runs[study.STAGES_PART]))
     failures = [f"{name}: {each}" for name in runs for each in failures_of(samples[name])]
     warnings = [f"the part {name} has not been run yet" for name in plan.parts if name not in there]
@@ -59,4 +63,7 @@ def report_of(folder: Path) -> Report:
         **data_of(sections),
         "failures": failures,
     }
-    return Report(_TITLE, manifest.label, sections, data, warnings, failures, table)
+    opening = verdict.opening(results, sections[0])
+    return Report(
+        _TITLE, manifest.label, sections, data, warnings, failures, table, opening=opening
+    )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from cheriscope.analysis.bench_samples import BUSY_WARNING
 from cheriscope.analysis.comparison import Comparison, noise_warnings
 from cheriscope.model import study
+from cheriscope.model.capability_counts import MorelloEstimate
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.metrics import METRICS, Metric
 from cheriscope.model.platform import Platform
@@ -19,6 +20,8 @@ class Results:
     comparisons: dict[str, list[Comparison]]
     """By part. One that was not run is missing, here and in `profiles`."""
     profiles: dict[study.Profiled, ProfileRun]
+    estimates: dict[str, dict[str, MorelloEstimate]]
+    """The main part's, by configuration and benchmark."""
 
     @property
     def label(self) -> str:

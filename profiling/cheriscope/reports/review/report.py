@@ -4,22 +4,27 @@ import re
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from cheriscope.analysis.review import Case, Review
-from cheriscope.model.review import AFTER
+from cheriscope.model.review import AFTER, BEFORE
 from cheriscope.render import tables
 from cheriscope.render.diff_table import comparison_record, comparison_table
+from cheriscope.render.explorer import Subject, explorer_data
 from cheriscope.render.flame import FlameOptions, draw_comparison
+from cheriscope.render.opening import Opening
 from cheriscope.render.report import Report
-from cheriscope.render.sections import Picture, Section, data_of, graph_picture
+from cheriscope.render.sections import Block, Explorer, Section, data_of, graph_file, in_topic
 from cheriscope.render.tables import Cell, Column, Table, Value
+from cheriscope.reports.profile.function_code import code_of
 from cheriscope.reports.review import verdict
+from cheriscope.reports.review.estimates import EstimateChange
 from cheriscope.runs.reviews import read_review
 
 _FUNCTIONS_SHOWN = 5
 _FUNCTIONS_STORED = 50
 _LINES_SHOWN = {"terminal": 8, "page": 60}
-_LINE_CHARACTERS = 60
+_FUNCTIONS_LISTED = 20
 
 
 def report_of(folder: Path) -> Report:
@@ -27,14 +32,22 @@ def report_of(folder: Path) -> Report:
     plan, totals = review.plan, _totals(review)
     largest = verdict.largest_change(review)
     cases = sorted(review.cases.values(), key=lambda case: case is not largest)
-    graphs = [_graph(review, case) for case in cases]
+    estimates = EstimateChange.of(review)
     sections = [
-        Section("totals", "Totals", [totals], [totals], tables.to_records(totals)),
-        *([Section("graph", "Differential graph", graphs[:1])] if graphs else []),
-        *filter(None, [_lines(review), _overheads(review)]),
-        *([_functions([case for case in cases if case.rise])] if largest else []),
-        *_backtraces(review),
-        _sides(review),
+        *in_topic("Explorer", _graphs(review, cases) if cases else None),
+        *in_topic(
+            "Totals",
+            Section("totals", "Totals", [totals], [totals], tables.to_records(totals)),
+            _overheads(review),
+            estimates.section(),
+        ),
+        *in_topic(
+            "Changed code",
+            _lines(review),
+            _functions([case for case in cases if case.rise]) if largest else None,
+        ),
+        *in_topic("Faults", *_backtraces(review)),
+        *in_topic("Method", _sides(review)),
     ]
     data = {
         "culprit": largest and largest.culprit and asdict(largest.culprit),
@@ -63,8 +76,12 @@ def report_of(folder: Path) -> Report:
         list(warnings),
         verdict.failures(review),
         figures=totals,
-        appendix=[Section("other_graphs", "The other graphs", graphs[1:])] if graphs[1:] else [],
-        verdict=[verdict.verdict(review), *verdict.remarks(review), *_gate(review)],
+        opening=Opening(
+            verdict.verdict(review),
+            [*verdict.remarks(review), *_gate(review), *estimates.remarks()],
+            table=replace(totals, notes=()),
+            standing=" ".join([*totals.notes, _both_sides(review)]),
+        ),
     )
 
 
@@ -114,11 +131,35 @@ def _totals(review: Review) -> Table:
     return Table(columns, rows, notes=[note])
 
 
-def _graph(review: Review, case: Case) -> Picture:
-    title = f"{case.workload} in {case.mode}: after against before"
-    subtitle = f"{review.after[case.workload].title}; after: {_after(review)}"
-    draw = partial(draw_comparison, case.diff, FlameOptions(title, subtitle))
-    return graph_picture(graph_stem(case), "Red is dearer after the change, and blue cheaper", draw)
+def _graphs(review: Review, cases: list[Case]) -> Section:
+    """The explorer, which opens on the first case, and each case's graph as a file."""
+    blocks: list[Block] = [Explorer(partial(_explorer_data, review, cases))]
+    for case in cases:
+        title = f"{case.workload} in {case.mode}: after against before"
+        subtitle = f"{review.after[case.workload].title}; after: {_after(review)}"
+        draw = partial(draw_comparison, case.diff, FlameOptions(title, subtitle))
+        blocks.append(graph_file(graph_stem(case), draw))
+    return Section("graph", "", blocks)
+
+
+def _explorer_data(review: Review, cases: list[Case]) -> dict[str, Any]:
+    subjects = []
+    for name in dict.fromkeys(case.workload for case in cases):
+        case = next(case for case in cases if case.workload == name)
+        sides = {
+            f"{mode.name} {side}": mode
+            for side, runs in ((BEFORE, review.before), (AFTER, review.after))
+            for mode in runs[name].modes
+        }
+        pair = (f"{case.mode} {BEFORE}", f"{case.mode} {AFTER}")
+        # Reading code takes a moment for each side, so only what changed most is listed.
+        moved = [
+            each.name for each in case.diff.ranked()[:_FUNCTIONS_LISTED] if each.own.difference
+        ]
+        code = {side: code_of(sides[side], moved) for side in pair}
+        profiles = {side: mode.recording.profile for side, mode in sides.items()}
+        subjects.append(Subject(name, profiles, pair, [_both_sides(review)], code))
+    return explorer_data("review", review.manifest.label, "Workload", subjects)
 
 
 def _functions(cases: list[Case]) -> Section:
@@ -143,7 +184,7 @@ def _lines(review: Review) -> Section | None:
             [
                 line.place,
                 *(costs[line].get(mode) for mode in modes),
-                f"{'+' if line.side == AFTER else '-'} {line.text[:_LINE_CHARACTERS]}",
+                f"{'+' if line.side == AFTER else '-'} {line.text}",
             ]
             for line in shown
         ]
@@ -189,9 +230,13 @@ def _after(review: Review) -> str:
     )
 
 
+def _both_sides(review: Review) -> str:
+    return f"Before: {review.plan.before or 'our series'}. After: {_after(review)}."
+
+
 def _sides(review: Review) -> Section:
     plan, source = review.plan, review.manifest.source
-    text = [f"Before: {plan.before or 'our series'}. After: {_after(review)}."]
+    text = [_both_sides(review)]
     data = {
         "before": plan.before and asdict(plan.before),
         "after": source and asdict(source),

@@ -1,17 +1,21 @@
 """Derives a sweep's report from its folder, and nothing else."""
 
+import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from cheriscope.analysis import heap_search, statistics, sweep_figures
 from cheriscope.analysis.comparison import ENOUGH_RUNS, listed
 from cheriscope.analysis.sweep_choice import Choice, Figures, choose
 from cheriscope.analysis.sweep_figures import WorkloadRecords, figures_of
+from cheriscope.model.events import MODEL_PREFIX, is_placed
 from cheriscope.model.metrics import BYTES
 from cheriscope.model.status import NOT_RUN, OK, TOO_LONG
 from cheriscope.model.sweep import MEMORIES, SMALLEST_HEAP, SweepPlan, SweepRun
 from cheriscope.render import sweep_charts, tables
 from cheriscope.render.comparison_tables import amount_text
+from cheriscope.render.opening import Finding, Opening
 from cheriscope.render.report import Report
 from cheriscope.render.sections import Section
 from cheriscope.render.sweep_tables import SweepTables
@@ -22,6 +26,7 @@ from cheriscope.reports.sweep.pictures import charts_of
 from cheriscope.runs.records import read_sweep
 
 _PERCENT = 100
+_REASONS = 3
 
 
 def report_of(folder: Path) -> Report:
@@ -47,7 +52,23 @@ def report_of(folder: Path) -> Report:
     sections = _sections(run, shown, f"{title}: {label}")
     warnings = [*run.manifest.machine_warnings, *filter(None, _doubts(run, figures, choice))]
     failures = [] if chosen else ["no point has a figure for every workload"]
-    return Report(f"Sweep of {title}", label, sections, data, warnings, failures, table)
+    opening = _opening(plan, choice, shown.points(f"{title}: {label}"), label)
+    name = f"Sweep of {title}"
+    return Report(name, label, sections, data, warnings, failures, table, opening=opening)
+
+
+def _opening(plan: SweepPlan, choice: Choice, points: Table, label: str) -> Opening:
+    chosen, table = choice.recommended, replace(points, notes=())
+    standing = f"Figures: {label}. Each cost is a mean over the workloads."
+    if chosen is None:
+        verdict = "Nothing is recommended: no point has a figure for every workload"
+        return Opening(verdict, table=table, standing=standing)
+    flags = words.flags(plan, chosen)
+    verdict = "The best of these values" if choice.defaults_win else "Recommended"
+    reasons = [reason.removesuffix(".") for reason in words.reasons(plan, choice, chosen)]
+    command = ["cheriscope", "bench", "--stages", plan.stage, *flags]
+    trial = Finding("To time it on the whole suite:", shlex.join(command))
+    return Opening(f"{verdict}: {' '.join(flags)}", reasons[:_REASONS], [trial], table, standing)
 
 
 def _sections(run: SweepRun, shown: SweepTables, subject: str) -> list[Section]:
@@ -61,8 +82,8 @@ def _sections(run: SweepRun, shown: SweepTables, subject: str) -> list[Section]:
         cliffs = shown.cliffs()
     limits = list(filter(None, [run.manifest.platform.caveat]))
     return [
-        Section("recommendation", "Recommendation", advice),
         Section("points", "Cost against memory", [*trade_off, points], [points]),
+        Section("recommendation", "Recommendation", advice),
         Section("cliffs", "Cliffs", [cliffs, *slopes], [cliffs, *advice]),
         Section("workloads", "Each workload", shown.by_workload()),
         Section("method", "Method", [*_method(run), *limits, machine_table(run.manifest)], limits),
@@ -109,6 +130,8 @@ def _doubts(run: SweepRun, figures: Figures, choice: Choice) -> Iterator[str | N
     varying = [name for name in plan.workloads if WorkloadRecords(run, name).output_varies]
     if plan.settings.check_output:
         yield sweep_figures.varying_warning(varying)
+    if plan.simulated and is_placed(MODEL_PREFIX + (plan.rule.metric.event or "")):
+        yield "each point's misses come from one placement of code and heap, and so are partly luck"
     if not plan.simulated:
         yield _noise(plan, choice)
 
