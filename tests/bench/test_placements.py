@@ -47,8 +47,8 @@ def test_one_placement_gives_rates_and_no_ratio(tmp_path):
 
 @pytest.mark.slow
 def test_several_placements_give_a_ratio_with_its_range(tmp_path):
-    line = refill_line(report(tmp_path, [100, 400], [200, 800]))
-    assert line.endswith("0.1 to 0.2‰, 2.0x (0.50 to 8.0)")
+    line = refill_line(report(tmp_path, [100, 400], [210, 755]))
+    assert line.endswith("0.1 to 0.2‰, 2.0x (0.52 to 7.6)")
 
 
 @given(st.lists(st.tuples(counts, counts), min_size=1, max_size=4))

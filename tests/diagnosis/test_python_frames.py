@@ -91,6 +91,5 @@ def test_a_frozen_modules_functions_have_their_own_lines(tmp_path):
     source = "import asyncio\nasync def idle():\n    await asyncio.sleep(0)\nasyncio.run(idle())\n"
     with_frames(tmp_path, source)
     names = {frame for stack in python_stacks(tmp_path / "run") for frame in stack}
-    lines = [int(n.rpartition(":")[2]) for n in names if "core.py" in n and "<module>" not in n]
-    assert len(set(lines)) > 5
-    assert min(lines) > 1
+    # The first statements of these functions, in MicroPython 1.25.0's extmod/asyncio/core.py.
+    assert {"py::sleep:core.py:63", "py::run:core.py:236"} <= names

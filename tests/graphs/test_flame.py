@@ -158,7 +158,7 @@ def test_the_input_is_never_written_over(folded):
 
 def test_a_very_deep_stack_gives_a_picture_of_bounded_size(folded):
     stack = ";".join(f"f{depth}" for depth in range(100_000))
-    path = folded(f"{stack} 7 / {stack};leaf 3 / f0 5")
+    path = folded(f"{stack} 7 / {stack};leaf 3 / f0;other 5")
     svg = draw(path)
     top = min(drawn_boxes(svg), key=lambda box: box.y)
     assert (top.name, top.count) == ("[deeper frames]", 10)
