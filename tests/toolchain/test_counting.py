@@ -248,3 +248,18 @@ def test_counted_objects_do_not_mix_with_others(tmp_path):
     assert execute(purecap_cc(), "--count", "-c", source, "-o", tmp_path / "a.o").returncode == 0
     result = execute(purecap_cc(), tmp_path / "a.o", "-o", tmp_path / "a")
     assert "was compiled with --count" in result.stderr
+
+
+def test_an_address_that_is_used_again_has_its_new_length(tmp_path):
+    source = """
+    #include <cheriintrin.h>
+    #include <stdlib.h>
+    static _Alignas(16) char pool[256];
+    static void *volatile object;
+    int main(void) {
+        object = cheri_bounds_set_exact(pool, 48);
+        if (cheri_length_get(object) != 48) abort();
+        object = cheri_bounds_set(pool, 64);
+        if (cheri_length_get(object) != 64) abort();
+    }"""
+    assert counted(tmp_path, source).read_text().endswith("end\n")

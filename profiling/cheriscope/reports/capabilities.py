@@ -29,7 +29,8 @@ def capability_section(run: BenchRun) -> Section | None:
     )
     details = [table for each in estimates.items() for table in _details(*each)]
     blocks = [*summary, *faults, *details]
-    return Section(render.KEY, "Capability costs", blocks, summary + faults, record_of(estimates))
+    data = record_of(estimates)
+    return Section(render.KEY, "Capability costs", blocks, summary + faults, data, faults=faults)
 
 
 def record_of(estimates: dict[str, dict[str, MorelloEstimate]]) -> dict[str, Any]:

@@ -59,6 +59,8 @@ def comparison_report(
     }
     warnings = [*own, *noise_warnings(comparisons)]
     opening = comparison_opening(comparisons, alone, stock, failures, estimates or {})
+    gaps = [fault.removesuffix(".") for topic in topics for fault in topic.faults]
+    opening = replace(opening, remarks=[*opening.remarks, *gaps])
     return Report(title, label, sections, data, warnings, failures, figures, opening=opening)
 
 

@@ -20,8 +20,13 @@ static struct remembered *place_of(const volatile void *pointer) {
     return &lengths[(uint64_t)pointer / GRANULE_BYTES % REMEMBERED];
 }
 
-void *__cheri_counted_set_bounds_exact(const volatile void *pointer, unsigned long length) {
+// The functions below are declared const, so a call of one for its effect alone would be dropped.
+static void remember(const volatile void *pointer, unsigned long length) {
     *place_of(pointer) = (struct remembered){pointer, length};
+}
+
+void *__cheri_counted_set_bounds_exact(const volatile void *pointer, unsigned long length) {
+    remember(pointer, length);
     return (void *)pointer;
 }
 
@@ -29,7 +34,7 @@ void *__cheri_counted_set_bounds_exact(const volatile void *pointer, unsigned lo
 void *__cheri_counted_set_bounds(const volatile void *pointer, unsigned long length) {
     const struct remembered *known = place_of(pointer);
     if (known->address != pointer || known->length < length)
-        __cheri_counted_set_bounds_exact(pointer, length);
+        remember(pointer, length);
     return (void *)pointer;
 }
 
