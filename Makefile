@@ -5,7 +5,7 @@ export PYTHON
 
 BIN := .venv/bin
 PACKAGES := sh profiling/cheriscope/system/packages.sh install
-C_FOLDERS := benchmarks micropython-cheri tests toolchain
+C_FOLDERS := benchmarks micropython-cheri profiling tests toolchain
 
 # Cross-compiling environments name their `size` program in this variable.
 ifeq ($(origin SIZE),environment)
@@ -14,7 +14,7 @@ endif
 
 # The user's values travel unexpanded, in the environment: neither make nor a shell reads them.
 VARIABLES := BENCH ARGS FLAGS VARY MODE MODES STAGE STAGES TARGET SAMPLER SIZE RUNS OUT \
-	SOURCE PATCH C_MODULES AGAINST
+	PROGRAM SOURCE PATCH C_MODULES AGAINST
 $(foreach name,$(VARIABLES),$(eval export CHERISCOPE_MAKE_$(name) := $$(value $(name))))
 unexport $(VARIABLES)
 # What was typed is used or refused. Under another make, the variables may be meant for that one.
@@ -35,6 +35,7 @@ help: ## List the targets
 	@echo 'make profile BENCH=pystone|SCRIPT.py [MODES=hybrid,purecap,c18n] [STAGE=block]'
 	@echo '             [TARGET=ssh://board] [SAMPLER=perf] [SIZE=small] [OUT=FOLDER]'
 	@echo '             [ARGS="arguments for the script"] [FLAGS="more flags for cheriscope"]'
+	@echo 'make profile BENCH="main.c util.c"|PROGRAM=lua|PROGRAM=FILE.toml, and as above'
 	@echo 'make review  SOURCE=DIR|PATCH=FILE|C_MODULES=DIR [AGAINST=REV], and as above'
 	@echo 'make bench   [BENCH="pystone fft"] [STAGES=ported,frame] [RUNS=10], and as above'
 	@echo 'make sweep   VARY="MACRO=32,64,128 heap=1M,4M" [MODE=purecap], and as above'
@@ -74,7 +75,7 @@ test-patches: .venv/installed-dev ## Take out each correctness patch, and see th
 	$(BIN)/pytest --numprocesses auto -m full tests/port/test_patches.py
 
 test-full: .venv/installed-dev ## Run the slow tests too, with every mode at every stage
-	@$(PACKAGES) build speed source measure perf test pprof
+	@$(PACKAGES) build speed source measure perf test sqlite pprof
 	$(BIN)/pytest --numprocesses auto -m ''
 
 lint: .venv/installed-dev ## Check the style and types of the Python, JavaScript, C and C++

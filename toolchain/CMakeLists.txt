@@ -29,14 +29,26 @@ target_compile_options(purecap-cc PRIVATE ${WARNINGS} -fno-exceptions)
 target_link_options(purecap-cc PRIVATE -fuse-ld=lld)
 target_link_libraries(purecap-cc "${LLVM_ROOT}/lib/libclang-cpp.so" "${LLVM_ROOT}/lib/libLLVM.so")
 file(COPY include DESTINATION "${HOME_FOLDER}")
+# For build systems that want the compiler to be one word.
+file(MAKE_DIRECTORY "${HOME_FOLDER}/bin")
+foreach(flag checked c18n count)
+    file(CREATE_LINK purecap-cc "${HOME_FOLDER}/bin/purecap-cc-${flag}" SYMBOLIC)
+endforeach()
+# With these, a link makes gates and trampolines for the user's own imports.
+file(COPY imports/generate.py DESTINATION "${HOME_FOLDER}/lib")
+file(COPY runtime DESTINATION "${HOME_FOLDER}/lib" FILES_MATCHING PATTERN "*.h" PATTERN "*.inc")
 
+# What a header declares depends on the standard that is asked for.
+set(DERIVE purecap-cc --derive-imports -fsyntax-only -w -xc "${CMAKE_SOURCE_DIR}/imports/headers.h")
 add_custom_command(
-    OUTPUT gates.c trampolines.S
-    COMMAND "${PYTHON}" "${CMAKE_SOURCE_DIR}/imports/generate.py"
-            "${CMAKE_SOURCE_DIR}/imports/table.txt" . "${HOME_FOLDER}/lib"
-    DEPENDS imports/generate.py imports/table.txt
+    OUTPUT gates.c variables.c trampolines.S
+    COMMAND ${DERIVE} -D_GNU_SOURCE > "${HOME_FOLDER}/lib/derived.txt"
+    COMMAND ${DERIVE} -D_XOPEN_SOURCE=700 >> "${HOME_FOLDER}/lib/derived.txt"
+    COMMAND "${PYTHON}" "${CMAKE_SOURCE_DIR}/imports/generate.py" . "${HOME_FOLDER}/lib"
+            "${CMAKE_SOURCE_DIR}/imports/table.txt" "${HOME_FOLDER}/lib/derived.txt"
+    DEPENDS purecap-cc imports/generate.py imports/table.txt imports/headers.h
     VERBATIM)
-add_custom_target(generated DEPENDS gates.c trampolines.S)
+add_custom_target(generated DEPENDS gates.c variables.c trampolines.S)
 
 # The parts of the run times that have the host's own ABI.
 set(RUNTIME_FLAGS ${WARNINGS} -O2 -fPIE -gdwarf-4 -fno-omit-frame-pointer -ffunction-sections
@@ -44,7 +56,7 @@ set(RUNTIME_FLAGS ${WARNINGS} -O2 -fPIE -gdwarf-4 -fno-omit-frame-pointer -ffunc
     "-ffile-prefix-map=${CMAKE_BINARY_DIR}=purecap-cc"
     -D_GNU_SOURCE "-I${CMAKE_SOURCE_DIR}/runtime")
 file(GLOB CHECKED_RUNTIME runtime/checked/*.c runtime/checked/*.S)
-add_library(checked-runtime ${CHECKED_RUNTIME})
+add_library(checked-runtime ${CHECKED_RUNTIME} "${CMAKE_BINARY_DIR}/variables.c")
 add_library(c18n-runtime runtime/c18n/stacks.c "${CMAKE_BINARY_DIR}/trampolines.S")
 add_library(layout-runtime runtime/layout/stacks.c)
 add_library(count-runtime runtime/layout/stacks.c runtime/count/counters.c runtime/count/bounds.c)
@@ -54,6 +66,10 @@ foreach(runtime checked-runtime c18n-runtime layout-runtime count-runtime)
     add_dependencies(${runtime} generated)
 endforeach()
 
+add_library(malloc-sites MODULE runtime/malloc_sites.c)
+target_compile_options(malloc-sites PRIVATE ${WARNINGS} -O2 -fno-omit-frame-pointer -fno-builtin -D_GNU_SOURCE)
+set_target_properties(malloc-sites PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${HOME_FOLDER}/lib")
+
 # The parts that have the program's ABI, and so are compiled by purecap-cc itself.
 function(add_adapters lowering flags)
     foreach(source ${ARGN})
@@ -62,7 +78,8 @@ function(add_adapters lowering flags)
         add_custom_command(
             OUTPUT "${object}"
             COMMAND purecap-cc ${flags} ${RUNTIME_FLAGS} -std=gnu17 -fno-builtin
-                    -Wno-deprecated-non-prototype -c "${source}" -o "${object}"
+                    -Wno-deprecated-non-prototype -Wno-cheri-prototypes
+                    -c "${source}" -o "${object}"
             DEPENDS purecap-cc generated "${source}" runtime/adapters/boundary.h
             VERBATIM)
         list(APPEND objects "${object}")
@@ -75,4 +92,4 @@ endfunction()
 file(GLOB ADAPTERS runtime/adapters/*.c)
 file(GLOB GATES runtime/gates/*.c)
 add_adapters(layout --adapter ${ADAPTERS})
-add_adapters(checked --checked ${ADAPTERS} ${GATES} "${CMAKE_BINARY_DIR}/gates.c")
+add_adapters(checked "--checked;--adapter" ${ADAPTERS} ${GATES} "${CMAKE_BINARY_DIR}/gates.c")

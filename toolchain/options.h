@@ -1,24 +1,28 @@
 #ifndef PURECAP_OPTIONS_H
 #define PURECAP_OPTIONS_H
 
-namespace purecap {
+#include <string>
+#include <vector>
 
-/// One of the two warnings of a CHERI clang. The stock driver does not know their flags.
-struct WarningChoice {
-    enum class Error : char { AsOthers, Always, Never };
-    bool enabled = true;
-    Error error = Error::AsOthers;
-};
+namespace purecap {
 
 /// What purecap-cc takes from the command line before clang's driver sees the rest.
 struct Options {
     bool checked = false;
     bool c18n = false;
     bool count = false;
-    /// Set when compiling purecap-cc's own adapters, whose cost a profiler must tell apart.
+    /// Set when compiling purecap-cc's own adapters and gates.
     bool adapter = false;
-    WarningChoice ambiguousProvenance;
-    WarningChoice capabilityMisuse;
+    bool subobjectBounds = false;
+    /// Print a table of imports for what the file declares, and compile nothing.
+    bool deriveImports = false;
+    /// The user's own headers and tables of imports.
+    std::vector<std::string> imports;
+    /// The flags for a CHERI clang's warnings, which the stock driver does not know.
+    std::vector<std::string> warningFlags;
+
+    /// Whether the program sees a CHERI compiler, with its macros and builtins.
+    [[nodiscard]] bool isCheri() const { return checked || count; }
 
     [[nodiscard]] const char *lowering() const {
         return checked ? "checked" : count ? "count" : "layout";

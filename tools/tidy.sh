@@ -28,13 +28,14 @@ compiler llvm toolchain/lowering
 # clang-tidy has the host's types, so purecap code is shown its macros with 8-byte pointers.
 runtime='-std=gnu17 -D_GNU_SOURCE -Itoolchain/runtime -DLLVM_TOOLS=""'
 purecap='-isystem toolchain/include -D__PURECAP_CC__ -D__PTRADDR_TYPE__=__SIZE_TYPE__'
-checked="$purecap -D__CHERI_PURE_CAPABILITY__"
+checked="-isystem toolchain/include/cheribsd $purecap -D__CHERI_PURE_CAPABILITY__"
+checked="$checked -include purecap/builtins.h -include purecap/operations.h"
 # shellcheck disable=SC2086
 {
     tidy "$(ls toolchain/runtime/*.c toolchain/runtime/c18n/*.c toolchain/runtime/checked/*.c \
         toolchain/runtime/count/*.c toolchain/runtime/layout/*.c)" $runtime
     tidy "$(ls toolchain/runtime/adapters/*.c toolchain/runtime/gates/*.c)" $runtime $checked
-    tidy "$(ls tests/toolchain/programs/*.c)"
+    tidy "$(ls tests/toolchain/programs/*.c tests/c_programs/*.c profiling/cheriscope/programs/c/*.c)"
 
     # The variant needs the headers that a build of MicroPython generates.
     port=$(dirname "$($python -m cheriscope build --mode hybrid)")/src/ports/unix

@@ -67,8 +67,8 @@ REFUSED = {
     "int f(intptr_t a) { return __builtin_add_overflow(a, 1, &a); }": "on an intptr_t",
     "struct __attribute__((packed)) s { long a : 62, b : 62, c : 4; };"
     "long f(struct s *p) { return p->b; }": "adjacent bit-fields",
-    "long recvmsg(int, void *, int); int main(void) { return recvmsg(0, 0, 0); }": (
-        "'recvmsg' is neither defined by the program nor in purecap-cc's table"
+    "int getifaddrs(void *); int main(void) { return getifaddrs(0); }": (
+        "'getifaddrs' is neither defined by the program nor in purecap-cc's table"
     ),
 }
 

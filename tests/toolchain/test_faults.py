@@ -4,6 +4,7 @@
 """
 
 import re
+import signal
 
 import pytest
 
@@ -168,7 +169,7 @@ def test_the_faulty_twin_traps_and_the_clean_one_does_not(tmp_path, name, level)
     assert (clean.returncode, clean.stderr) == (0, "")
 
     faulty = execute(build(tmp_path, source, "--checked", level, "-w", "-DPICK(a,b)=b"))
-    assert faulty.returncode == -SIGPROT
+    assert faulty.returncode == -(signal.SIGBUS if kind == "alignment" else SIGPROT)
     assert faulty.stderr.startswith(f"CHERI fault: {kind}\n")
     assert re.search(rf"source: +\S*program\.c:{line}:", faulty.stderr)
 

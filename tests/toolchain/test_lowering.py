@@ -21,7 +21,7 @@ def behaviour(program):
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
 @pytest.mark.parametrize("source", PROGRAMS, ids=lambda path: path.stem)
 def test_agrees_with_plain_clang(tmp_path, source, level):
-    expected = behaviour(build(tmp_path, source, level, "-w", compiler="clang-19"))
+    expected = behaviour(build(tmp_path, source, level, "-w", "-lm", compiler="clang-19"))
     assert expected[1]
     for name, flags in LOWERINGS.items():
         assert behaviour(build(tmp_path, source, level, "-w", "-g", *flags)) == expected, name
@@ -77,3 +77,19 @@ def test_random_intptr_arithmetic_agrees_with_plain_clang(tmp_path, level):
     assert len(set(expected[1].split())) > 50
     for flags in ([], ["--checked"]):
         assert behaviour(build(tmp_path, source, level, "-w", "-fwrapv", *flags)) == expected
+
+
+@pytest.mark.parametrize("flags", [[], ["--count"]])
+def test_an_allocator_that_aligns_to_eight_bytes_works_unless_checked(tmp_path, flags):
+    source = """
+        #include <stdio.h>
+        #include <stdlib.h>
+        struct node { FILE *file; long a, b; } model = {0, 1, 2};
+        __attribute__((noinline)) void fill(struct node *to) { *to = model; to->file = stdout; }
+        int main(void) {
+            struct node *odd = (struct node *)((char *)malloc(64) + 8);
+            fill(odd);
+            fprintf(odd->file, "%ld", odd->a + odd->b);
+        }
+    """
+    assert execute(build(tmp_path, source, "-O2", *flags), cwd=tmp_path).stdout == "3"

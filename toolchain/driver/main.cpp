@@ -3,6 +3,7 @@
 #include "driver/link.h"
 #include "errors.h"
 #include "frontend/compile.h"
+#include "frontend/warnings.h"
 #include "options.h"
 
 #include "clang/Basic/Diagnostic.h"
@@ -29,20 +30,6 @@ namespace {
 namespace flag = clang::driver::options;
 using llvm::StringRef;
 
-bool takeWarningFlag(StringRef argument, StringRef name, WarningChoice &choice) {
-    if (!argument.consume_back(name))
-        return false;
-    if (argument == "-W" || argument == "-Wno-")
-        choice.enabled = argument == "-W";
-    else if (argument == "-Werror=")
-        choice = {true, WarningChoice::Error::Always};
-    else if (argument == "-Wno-error=")
-        choice.error = WarningChoice::Error::Never;
-    else
-        return false;
-    return true;
-}
-
 bool takeOwnFlag(StringRef argument, Options &options) {
     if (argument == "--checked")
         return options.checked = true;
@@ -52,8 +39,46 @@ bool takeOwnFlag(StringRef argument, Options &options) {
         return options.count = true;
     if (argument == "--adapter")
         return options.adapter = true;
-    return takeWarningFlag(argument, "cheri-provenance", options.ambiguousProvenance) ||
-           takeWarningFlag(argument, "cheri-capability-misuse", options.capabilityMisuse);
+    if (argument == "--derive-imports")
+        return options.deriveImports = true;
+    if (argument.consume_front("--imports="))
+        options.imports.push_back(argument.str());
+    else if (isCheriWarningFlag(argument))
+        options.warningFlags.push_back(argument.str());
+    else
+        return false;
+    return true;
+}
+
+bool chooseBounds(StringRef level, Options &options) {
+    options.subobjectBounds = level == "subobject-safe";
+    if (options.subobjectBounds || level == "conservative" || level == "references-only")
+        return true;
+    reportError("-cheri-bounds=" + level + " is not supported: use subobject-safe");
+    return false;
+}
+
+/// Moves our own flags into `options`, and the rest to `forClang`.
+bool sortArguments(llvm::ArrayRef<const char *> given, Options &options,
+                   llvm::SmallVectorImpl<const char *> &forClang) {
+    // As purecap-cc-checked, the compiler is one word.
+    StringRef name = llvm::sys::path::filename(given.front());
+    if (name.consume_front("purecap-cc-"))
+        takeOwnFlag(("--" + name).str(), options);
+    for (const char *argument : given.drop_front()) {
+        if (StringRef level = argument; level.consume_front("-cheri-bounds=")) {
+            if (StringRef(forClang.back()) == "-Xclang")
+                forClang.pop_back();
+            if (!chooseBounds(level, options))
+                return false;
+        } else if (!takeOwnFlag(argument, options)) {
+            forClang.push_back(argument);
+        }
+    }
+    if (options.checked + options.c18n + options.count <= 1)
+        return true;
+    reportError("--checked, --c18n and --count cannot be combined");
+    return false;
 }
 
 bool refuseUnsupported(const llvm::opt::ArgList &arguments) {
@@ -100,7 +125,7 @@ int runJob(clang::driver::Compilation &compilation, const clang::driver::Command
     if (!arguments.empty() && StringRef(arguments.front()) == "-cc1")
         return compileInChild(arguments.drop_front(), options);
     if (job.getCreator().isLinkJob() && !compilation.getArgs().hasArg(flag::OPT_r))
-        return linkProgram(job, options, home + "/lib") ? 0 : 1;
+        return linkProgram(job, options, home) ? 0 : 1;
     const clang::driver::Command *failed = nullptr;
     return compilation.ExecuteCommand(job, failed);
 }
@@ -113,17 +138,14 @@ int drive(llvm::SmallVectorImpl<const char *> &given) {
     llvm::cl::ExpandResponseFiles(saver, llvm::cl::TokenizeGNUCommandLine, given);
 
     Options options;
-    const char *stockClang = LLVM_TOOLS "/clang";
-    llvm::SmallVector<const char *> arguments{stockClang, "--start-no-unused-arguments", "-isystem",
-                                              saver.save(home + "/include").data(),
-                                              "--end-no-unused-arguments"};
-    for (const char *argument : llvm::drop_begin(given))
-        if (!takeOwnFlag(argument, options))
-            arguments.push_back(argument);
-    if (options.checked + options.c18n + options.count > 1) {
-        reportError("--checked, --c18n and --count cannot be combined");
+    llvm::SmallVector<const char *> arguments{LLVM_TOOLS "/clang"};
+    if (!sortArguments(given, options, arguments))
         return 1;
-    }
+    llvm::SmallVector<const char *> own{"--start-no-unused-arguments"};
+    if (options.isCheri())
+        own.append({"-isystem", saver.save(home + "/include/cheribsd").data()});
+    own.append({"-isystem", saver.save(home + "/include").data(), "--end-no-unused-arguments"});
+    arguments.insert(arguments.begin() + 1, own.begin(), own.end());
     arguments.append({"--start-no-unused-arguments", "-fuse-ld=lld", "--end-no-unused-arguments"});
 
     const llvm::IntrusiveRefCntPtr<clang::DiagnosticOptions> diagnosticOptions =

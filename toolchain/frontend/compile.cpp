@@ -1,6 +1,8 @@
 #include "frontend/compile.h"
 
 #include "errors.h"
+#include "frontend/derive_imports.h"
+#include "frontend/dialect.h"
 #include "frontend/source_checks.h"
 #include "frontend/wide_target.h"
 #include "lowering/lowering.h"
@@ -23,40 +25,46 @@ namespace frontend = clang::frontend;
 
 class CheckAndEmitAction : public clang::EmitLLVMOnlyAction {
 public:
-    CheckAndEmitAction(llvm::LLVMContext &context, const Options &options)
-        : EmitLLVMOnlyAction(&context), options(options) {}
+    CheckAndEmitAction(llvm::LLVMContext &context, const Options &options, Warnings &warnings)
+        : EmitLLVMOnlyAction(&context), options(options), warnings(warnings) {}
 
 protected:
     std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance &compiler,
                                                           llvm::StringRef file) override {
         std::vector<std::unique_ptr<clang::ASTConsumer>> consumers;
-        consumers.push_back(createSourceChecks(compiler, options));
+        consumers.push_back(createSourceChecks(compiler, options, warnings));
         consumers.push_back(EmitLLVMOnlyAction::CreateASTConsumer(compiler, file));
         return std::make_unique<clang::MultiplexConsumer>(std::move(consumers));
     }
 
 private:
-    Options options;
+    const Options &options;
+    Warnings &warnings;
 };
 
-void definePlatform(clang::CompilerInvocation &invocation, const Options &options) {
-    clang::PreprocessorOptions &preprocessor = invocation.getPreprocessorOpts();
-    // Real 128-bit integers are not available, and fortified calls are not listed imports.
-    for (const char *name : {"__SIZEOF_INT128__", "__INTPTR_TYPE__", "__UINTPTR_TYPE__",
-                             "__NO_INLINE__", "_FORTIFY_SOURCE"})
-        preprocessor.addMacroUndef(name);
-    // The last keeps glibc's inline functions, which look inside a FILE, out of the program.
-    for (const char *definition :
-         {"__INTPTR_TYPE__=__intcap_t", "__UINTPTR_TYPE__=__uintcap_t", "__SIZEOF_INTCAP__=16",
-          "__PTRADDR_TYPE__=unsigned long", "__PURECAP_CC__=1", "__NO_INLINE__=1"})
-        preprocessor.addMacroDef(definition);
-    if (options.checked || options.count) {
-        for (const char *definition : {"__CHERI__=1", "__CHERI_PURE_CAPABILITY__=2",
-                                       "__CHERI_CAPABILITY_WIDTH__=128", "__capability="})
-            preprocessor.addMacroDef(definition);
+std::optional<clang::BackendAction> backendActionFor(frontend::ActionKind kind) {
+    switch (kind) {
+    case frontend::EmitObj:
+        return clang::Backend_EmitObj;
+    case frontend::EmitAssembly:
+        return clang::Backend_EmitAssembly;
+    case frontend::EmitLLVM:
+        return clang::Backend_EmitLL;
+    case frontend::EmitBC:
+        return clang::Backend_EmitBC;
+    case frontend::ParseSyntaxOnly:
+        return clang::Backend_EmitNothing;
+    default:
+        return std::nullopt;
     }
-    if (!options.checked)
-        preprocessor.addMacroDef("__PURECAP_CC_LAYOUT__=1");
+}
+
+bool parses(const clang::CompilerInvocation &invocation) {
+    return backendActionFor(invocation.getFrontendOpts().ProgramAction).has_value();
+}
+
+void definePlatform(clang::CompilerInvocation &invocation, const Options &options) {
+    predefineDialect(invocation.getPreprocessorOpts(), options, parses(invocation));
     // These compare sizes, and an address fits in a long although a pointer is larger.
     for (const char *warning : {"no-pointer-to-int-cast", "no-int-to-pointer-cast"})
         invocation.getDiagnosticOpts().Warnings.emplace_back(warning);
@@ -66,8 +74,7 @@ void definePlatform(clang::CompilerInvocation &invocation, const Options &option
     // A fault's report walks the frame pointers. It names source lines, and so does a count.
     if (options.checked)
         codegen.setFramePointer(clang::CodeGenOptions::FramePointerKind::All);
-    if ((options.checked || options.count) &&
-        codegen.getDebugInfo() < llvm::codegenoptions::DebugLineTablesOnly) {
+    if (options.isCheri() && codegen.getDebugInfo() < llvm::codegenoptions::DebugLineTablesOnly) {
         codegen.setDebugInfo(llvm::codegenoptions::DebugLineTablesOnly);
         codegen.DwarfVersion = 4;
     }
@@ -75,6 +82,8 @@ void definePlatform(clang::CompilerInvocation &invocation, const Options &option
         codegen.VectorizeLoop = codegen.VectorizeSLP = false; // No vector holds a capability.
         codegen.PassBuilderCallbacks.emplace_back(addCountingPasses);
     }
+    if (!options.checked)
+        codegen.PassBuilderCallbacks.emplace_back(addAlignmentPass);
 }
 
 BackEnd backEndFor(const Options &options) {
@@ -106,49 +115,35 @@ bool acceptsInput(const clang::CompilerInstance &compiler) {
 }
 
 /// CompilerInstance::ExecuteAction would create the target again.
-bool runAction(clang::CompilerInstance &compiler, clang::FrontendAction &action) {
+bool runAction(clang::CompilerInstance &compiler, clang::FrontendAction &action,
+               const Options &options) {
     if (action.BeginSourceFile(compiler, compiler.getFrontendOpts().Inputs.front())) {
+        teachDialect(compiler.getPreprocessor(), options, parses(compiler.getInvocation()));
         llvm::consumeError(action.Execute());
         action.EndSourceFile();
     }
     compiler.getDiagnosticClient().finish();
-    return !compiler.getDiagnostics().hasErrorOccurred();
-}
-
-std::optional<clang::BackendAction> backendActionFor(frontend::ActionKind kind) {
-    switch (kind) {
-    case frontend::EmitObj:
-        return clang::Backend_EmitObj;
-    case frontend::EmitAssembly:
-        return clang::Backend_EmitAssembly;
-    case frontend::EmitLLVM:
-        return clang::Backend_EmitLL;
-    case frontend::EmitBC:
-        return clang::Backend_EmitBC;
-    case frontend::ParseSyntaxOnly:
-        return clang::Backend_EmitNothing;
-    default:
-        return std::nullopt;
-    }
+    return compiler.getDiagnosticClient().getNumErrors() == 0;
 }
 
 bool emit(clang::CompilerInstance &compiler, const clang::TargetInfo &host,
-          clang::BackendAction output, const Options &options) {
+          clang::BackendAction output, const Options &options, Warnings &warnings) {
     clang::CodeGenOptions &codegen = compiler.getCodeGenOpts();
     const bool passesDisabled = codegen.DisableLLVMPasses;
     codegen.DisableLLVMPasses = true;
     llvm::LLVMContext context;
-    CheckAndEmitAction action(context, options);
-    if (!runAction(compiler, action))
+    CheckAndEmitAction action(context, options, warnings);
+    if (!runAction(compiler, action, options))
         return false;
     if (output == clang::Backend_EmitNothing)
         return true;
     codegen.DisableLLVMPasses = passesDisabled;
 
     const std::unique_ptr<llvm::Module> module = action.takeModule();
-    if (options.adapter)
+    if (options.adapter && !options.checked)
         prefixLocalFunctions(*module);
-    lowerModule(*module, {backEndFor(options), codegen.OptimizationLevel, codegen.OptimizeSize});
+    lowerModule(*module, {backEndFor(options), codegen.OptimizationLevel, codegen.OptimizeSize,
+                          options.adapter});
     module->setTargetTriple(host.getTriple().str());
     module->setDataLayout(host.getDataLayoutString());
     module->appendModuleInlineAsm(std::string(".pushsection ") + MarkerSection +
@@ -182,6 +177,7 @@ bool compile(llvm::ArrayRef<const char *> arguments, const Options &options) {
         return false;
     definePlatform(compiler.getInvocation(), options);
     compiler.createDiagnostics();
+    Warnings &warnings = Warnings::install(compiler.getDiagnostics(), options);
     if (!compiler.createTarget() || !acceptsInput(compiler))
         return false;
     const llvm::IntrusiveRefCntPtr<clang::TargetInfo> host = &compiler.getTarget();
@@ -192,10 +188,12 @@ bool compile(llvm::ArrayRef<const char *> arguments, const Options &options) {
         llvmArguments.push_back(argument.c_str());
     llvm::cl::ParseCommandLineOptions(static_cast<int>(llvmArguments.size()), llvmArguments.data());
 
+    if (options.deriveImports)
+        return runAction(compiler, *createImportDeriver(), options);
     if (const auto output = backendActionFor(compiler.getFrontendOpts().ProgramAction))
-        return emit(compiler, *host, *output, options);
+        return emit(compiler, *host, *output, options, warnings);
     const std::unique_ptr<clang::FrontendAction> action = clang::CreateFrontendAction(compiler);
-    return action && runAction(compiler, *action);
+    return action && runAction(compiler, *action, options);
 }
 
 } // namespace purecap

@@ -1,5 +1,7 @@
 #include "frontend/intcap_range.h"
 
+#include "frontend/dialect.h"
+
 namespace purecap {
 namespace {
 
@@ -45,6 +47,23 @@ bool balanceOperands(ASTContext &context, Stmt *&left, Stmt *&right) {
     return true;
 }
 
+bool isMarkedAsPlain(const Expr *value) {
+    const ValueDecl *named = nullptr;
+    if (const auto *variable = dyn_cast<DeclRefExpr>(value))
+        named = variable->getDecl();
+    else if (const auto *member = dyn_cast<MemberExpr>(value))
+        named = member->getMemberDecl();
+    // The sum of a marked value and another may keep the marked one's type.
+    return named ? hasCheriAttribute(named, NoProvenance)
+                 : !isa<BinaryOperator, ImplicitCastExpr>(value) &&
+                       hasCheriAttribute(value->getType(), NoProvenance);
+}
+
+bool mentionsMarked(const Stmt *statement) {
+    const auto *value = dyn_cast_or_null<Expr>(statement);
+    return value && (isMarkedAsPlain(value) || llvm::any_of(value->children(), mentionsMarked));
+}
+
 void restrictCompoundAssignment(ASTContext &context, CompoundAssignOperator *assignment) {
     if (isIntcap(assignment->getComputationResultType()) && !assignment->isShiftAssignOp() &&
         (forcesUnsigned(context, assignment->getLHS()) ||
@@ -68,6 +87,9 @@ void restrictBinary(ASTContext &context, BinaryOperator *binary) {
             return;
         balanceOperands(context, left, right);
     }
+    // The lowering cannot see the attribute, but it knows that a 64-bit value has no provenance.
+    if (choosesProvenance(binary) && !carriesProvenance(binary->getLHS()) && mentionsMarked(left))
+        left = wrapAround(context, binary->getLHS());
     if (!binary->isComparisonOp())
         binary->setType(binary->getLHS()->getType());
     // These see their operands' upper bits, and the IR builder may fold what the AST could not.
@@ -103,6 +125,38 @@ void restrictExpression(ASTContext &context, Expr *expression) {
 bool isIntcap(QualType type) {
     return type->isSpecificBuiltinType(BuiltinType::Int128) ||
            type->isSpecificBuiltinType(BuiltinType::UInt128);
+}
+
+bool carriesProvenance(const Expr *value) {
+    value = value->IgnoreParens();
+    if (isMarkedAsPlain(value))
+        return false;
+    if (const auto *cast = dyn_cast<CastExpr>(value)) {
+        const QualType source = cast->getSubExpr()->getType();
+        if (cast->getCastKind() == CK_NullToPointer)
+            return false;
+        if (source->isArithmeticType() && !isIntcap(source))
+            return false;
+        return carriesProvenance(cast->getSubExpr());
+    }
+    if (const auto *unary = dyn_cast<UnaryOperator>(value); unary && unary->isArithmeticOp())
+        return carriesProvenance(unary->getSubExpr());
+    if (const auto *choice = dyn_cast<ConditionalOperator>(value))
+        return carriesProvenance(choice->getTrueExpr()) ||
+               carriesProvenance(choice->getFalseExpr());
+    if (const auto *binary = dyn_cast<BinaryOperator>(value)) {
+        if (binary->isShiftOp() || binary->getOpcode() == BO_Sub)
+            return carriesProvenance(binary->getLHS());
+        if (isIntcap(binary->getType()) && !binary->isAssignmentOp())
+            return carriesProvenance(binary->getLHS()) || carriesProvenance(binary->getRHS());
+    }
+    return true;
+}
+
+bool choosesProvenance(const BinaryOperator *binary) {
+    const BinaryOperatorKind kind = binary->getOpcode();
+    return (binary->isBitwiseOp() || kind == BO_Add || kind == BO_Mul) &&
+           isIntcap(binary->getType());
 }
 
 void restrictIntcapRange(ASTContext &context, Stmt *statement) {

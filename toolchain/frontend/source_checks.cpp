@@ -1,63 +1,59 @@
 #include "frontend/source_checks.h"
 
+#include "frontend/dialect.h"
 #include "frontend/intcap_range.h"
+#include "frontend/subobject_bounds.h"
 
+#include "clang/AST/RecordLayout.h"
 #include "clang/AST/RecursiveASTVisitor.h"
-#include "clang/Lex/Preprocessor.h"
-#include "clang/Sema/Sema.h"
-#include "clang/Sema/SemaConsumer.h"
 
 namespace purecap {
 namespace {
 
 using namespace clang;
 
-constexpr const char *NoInt128 =
-    "128-bit integers are not available: their type stands for intptr_t";
-
-void refuseSource(DiagnosticsEngine &diagnostics, SourceLocation location, StringRef reason) {
-    diagnostics.Report(location, diagnostics.getCustomDiagID(DiagnosticsEngine::Error,
-                                                             "purecap-cc cannot lower this: %0"))
-        << reason;
-}
-
-/// False for a constant, and for whatever is computed from plain integers alone.
-bool carriesProvenance(const Expr *value) {
-    value = value->IgnoreParens();
-    if (const auto *cast = dyn_cast<CastExpr>(value)) {
-        const QualType source = cast->getSubExpr()->getType();
-        if (cast->getCastKind() == CK_NullToPointer)
-            return false;
-        if (source->isArithmeticType() && !isIntcap(source))
-            return false;
-        return carriesProvenance(cast->getSubExpr());
-    }
-    if (const auto *unary = dyn_cast<UnaryOperator>(value); unary && unary->isArithmeticOp())
-        return carriesProvenance(unary->getSubExpr());
-    if (const auto *choice = dyn_cast<ConditionalOperator>(value))
-        return carriesProvenance(choice->getTrueExpr()) ||
-               carriesProvenance(choice->getFalseExpr());
-    if (const auto *binary = dyn_cast<BinaryOperator>(value)) {
-        if (binary->isShiftOp() || binary->getOpcode() == BO_Sub)
-            return carriesProvenance(binary->getLHS());
-        if (isIntcap(binary->getType()) && !binary->isAssignmentOp())
-            return carriesProvenance(binary->getLHS()) || carriesProvenance(binary->getRHS());
-    }
-    return true;
-}
-
 class Checker : public RecursiveASTVisitor<Checker> {
 public:
-    Checker(ASTContext &context, const Options &options) : context(context), options(options) {}
+    Checker(ASTContext &context, Warnings &warnings) : context(context), warnings(warnings) {}
 
     bool VisitBinaryOperator(const BinaryOperator *binary) {
-        const BinaryOperatorKind kind = binary->getOpcode();
-        const bool commutes = binary->isBitwiseOp() || kind == BO_Add || kind == BO_Mul;
-        if (commutes && isIntcap(binary->getType()) && carriesProvenance(binary->getLHS()) &&
+        if (choosesProvenance(binary) && carriesProvenance(binary->getLHS()) &&
             carriesProvenance(binary->getRHS()))
-            warn(options.ambiguousProvenance, binary->getOperatorLoc(),
-                 "binary expression on two capabilities has ambiguous provenance; the left one is "
-                 "used. Cast the other to ptraddr_t or size_t [-Wcheri-provenance]");
+            warnings.warn("cheri-provenance", binary->getOperatorLoc(),
+                          "binary expression on two capabilities has ambiguous provenance; the "
+                          "left one is used. Cast the other to ptraddr_t or size_t");
+        return true;
+    }
+
+    bool VisitCallExpr(const CallExpr *call) {
+        const FunctionDecl *callee = call->getDirectCallee();
+        if (callee && call->getNumArgs() > 0 && !callee->hasPrototype() && !callee->isDefined() &&
+            !callee->getBuiltinID())
+            warnings.warn(
+                "cheri-prototypes", call->getExprLoc(),
+                "'" + callee->getName() +
+                    "' has no prototype, so its arguments may be passed in the wrong way");
+        return true;
+    }
+
+    bool VisitRecordDecl(const RecordDecl *record) {
+        const auto isIntended = [](const AnnotateAttr *note) {
+            return note->getAnnotation() == "underaligned_capability";
+        };
+        if (!record->isCompleteDefinition() || record->isInvalidDecl() ||
+            llvm::any_of(record->specific_attrs<AnnotateAttr>(), isIntended))
+            return true;
+        const ASTRecordLayout &layout = context.getASTRecordLayout(record);
+        for (const FieldDecl *field : record->fields()) {
+            const CharUnits offset =
+                context.toCharUnitsFromBits(static_cast<int64_t>(context.getFieldOffset(field)));
+            const int64_t alignment = layout.getAlignment().alignmentAtOffset(offset).getQuantity();
+            if (alignment < CapabilityBytes && holdsCapability(field->getType()) &&
+                llvm::none_of(field->specific_attrs<AnnotateAttr>(), isIntended))
+                warnings.warn("cheri-capability-misuse", field->getLocation(),
+                              "alignment (" + Twine(alignment) + ") of '" + field->getName() +
+                                  "' is less than the 16 that a capability needs");
+        }
         return true;
     }
 
@@ -65,9 +61,16 @@ public:
         const Expr *source = cast->getSubExpr();
         if (cast->getCastKind() == CK_IntegralToPointer && !isIntcap(source->getType()) &&
             !source->isIntegerConstantExpr(context))
-            warn(options.capabilityMisuse, cast->getExprLoc(),
-                 "cast from provenance-free integer type to pointer type gives a pointer that "
-                 "cannot be dereferenced. Use uintptr_t [-Wcheri-capability-misuse]");
+            warnings.warn("cheri-capability-misuse", cast->getExprLoc(),
+                          "cast from provenance-free integer type to pointer type gives a pointer "
+                          "that cannot be dereferenced. Use uintptr_t");
+        if (const auto *implicit = dyn_cast<ImplicitCastExpr>(cast);
+            implicit && !implicit->isPartOfExplicitCast() &&
+            cast->getCastKind() == CK_IntegralCast && isIntcap(source->getType()) &&
+            !isIntcap(cast->getType()) && carriesProvenance(source))
+            warnings.warn("shorten-cap-to-int", cast->getExprLoc(),
+                          "implicit conversion from '" + source->getType().getAsString() +
+                              "' to '" + cast->getType().getAsString() + "' loses the capability");
         if (cast->getCastKind() == CK_AtomicToNonAtomic ||
             cast->getCastKind() == CK_NonAtomicToAtomic)
             checkAtomic(cast->getType().getAtomicUnqualifiedType(), cast->getExprLoc());
@@ -137,49 +140,30 @@ private:
             refuse(location, "an atomic operation on more than 8 bytes that are not a pointer");
     }
 
-    bool isUsers(SourceLocation location) const {
-        return !context.getSourceManager().isInSystemHeader(location);
+    bool holdsCapability(QualType type) const {
+        type = context.getBaseElementType(type);
+        if (const RecordDecl *record = type->getAsRecordDecl())
+            return llvm::any_of(record->fields(), [this](const FieldDecl *field) {
+                return holdsCapability(field->getType());
+            });
+        return type->isPointerType() || isIntcap(type);
     }
 
     void refuse(SourceLocation location, StringRef reason) {
-        if (isUsers(location))
+        if (!context.getSourceManager().isInSystemHeader(location))
             refuseSource(context.getDiagnostics(), location, reason);
     }
 
-    void warn(WarningChoice choice, SourceLocation location, StringRef message) {
-        DiagnosticsEngine &diagnostics = context.getDiagnostics();
-        if (!options.checked || !choice.enabled || diagnostics.getIgnoreAllWarnings() ||
-            !isUsers(location))
-            return;
-        const bool fatal = choice.error == WarningChoice::Error::AsOthers
-                               ? diagnostics.getWarningsAsErrors()
-                               : choice.error == WarningChoice::Error::Always;
-        const auto level = fatal ? DiagnosticsEngine::Error : DiagnosticsEngine::Warning;
-        diagnostics.Report(location, diagnostics.getCustomDiagID(level, "%0")) << message;
-    }
+    static constexpr int64_t CapabilityBytes = 16;
 
     ASTContext &context;
-    Options options;
+    Warnings &warnings;
 };
 
-class SourceChecks : public SemaConsumer {
+class SourceChecks : public DialectConsumer {
 public:
-    SourceChecks(CompilerInstance &compiler, const Options &options)
-        : compiler(compiler), options(options) {
-        compiler.getPreprocessor().setTokenWatcher([&compiler](const Token &token) {
-            const bool names128 =
-                token.is(tok::kw___int128) ||
-                (token.is(tok::identifier) && (token.getIdentifierInfo()->isStr("__int128_t") ||
-                                               token.getIdentifierInfo()->isStr("__uint128_t")));
-            if (names128 && !compiler.getSourceManager().isInSystemHeader(token.getLocation()))
-                refuseSource(compiler.getDiagnostics(), token.getLocation(), NoInt128);
-        });
-    }
-
-    void InitializeSema(Sema &sema) override {
-        sema.addImplicitTypedef("__intcap_t", sema.Context.Int128Ty);
-        sema.addImplicitTypedef("__uintcap_t", sema.Context.UnsignedInt128Ty);
-    }
+    SourceChecks(CompilerInstance &compiler, const Options &options, Warnings &warnings)
+        : compiler(compiler), options(options), warnings(warnings) {}
 
     bool HandleTopLevelDecl(DeclGroupRef group) override {
         ASTContext &context = compiler.getASTContext();
@@ -187,26 +171,30 @@ public:
             if (declaration->isInvalidDecl() ||
                 compiler.getDiagnostics().hasUncompilableErrorOccurred())
                 continue;
-            Checker(context, options).TraverseDecl(declaration);
-            if (auto *variable = dyn_cast<VarDecl>(declaration); variable && variable->hasInit())
+            Checker(context, warnings).TraverseDecl(declaration);
+            const auto *function = dyn_cast<FunctionDecl>(declaration);
+            if (auto *variable = dyn_cast<VarDecl>(declaration); variable && variable->hasInit()) {
                 restrictIntcapRange(context, variable->getInit());
-            else if (auto *function = dyn_cast<FunctionDecl>(declaration))
-                if (function->doesThisDeclarationHaveABody())
-                    restrictIntcapRange(context, function->getBody());
+            } else if (function && function->doesThisDeclarationHaveABody()) {
+                restrictIntcapRange(context, function->getBody());
+                if (options.subobjectBounds && options.isCheri())
+                    narrowSubobjects(context, function->getBody(), options);
+            }
         }
         return true;
     }
 
 private:
     CompilerInstance &compiler;
-    Options options;
+    const Options &options;
+    Warnings &warnings;
 };
 
 } // namespace
 
-std::unique_ptr<ASTConsumer> createSourceChecks(CompilerInstance &compiler,
-                                                const Options &options) {
-    return std::make_unique<SourceChecks>(compiler, options);
+std::unique_ptr<ASTConsumer> createSourceChecks(CompilerInstance &compiler, const Options &options,
+                                                Warnings &warnings) {
+    return std::make_unique<SourceChecks>(compiler, options, warnings);
 }
 
 } // namespace purecap

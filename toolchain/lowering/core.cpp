@@ -101,6 +101,8 @@ void lowerModule(Module &module, const LoweringOptions &options) {
         EliminateUnreachableBlocks(function);
         refuseUnlowerable(function);
         expandConstantExpressions(function);
+        if (options.backEnd == BackEnd::Checked && !options.isRuntime)
+            noteEscapingAddresses(function);
     }
     lowerIntcaps(module, options.backEnd);
     if (options.backEnd == BackEnd::Counting)

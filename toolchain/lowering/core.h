@@ -55,6 +55,12 @@ llvm::GlobalVariable *flattenGlobal(llvm::GlobalVariable &global, uint64_t size,
 /// The size that `flattenGlobal` gave it.
 uint64_t flatSizeOf(const llvm::GlobalVariable &global);
 
+/// Calls that the checked back end replaces. The run time uses them to take capabilities apart.
+constexpr llvm::StringLiteral PrimitivePrefix = "__purecap_capability_";
+
+/// Marks each cast whose result, a pointer's bare address, is stored, passed on or returned.
+void noteEscapingAddresses(llvm::Function &function);
+
 void lowerToLayout(llvm::Module &module);
 void lowerToChecked(llvm::Module &module, const LoweringOptions &options);
 

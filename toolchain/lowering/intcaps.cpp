@@ -90,9 +90,11 @@ private:
     }
 
     /// The result derives from the left operand, so put there the one that has a provenance.
-    static void chooseProvenance(Instruction &binary) {
+    void chooseProvenance(Instruction &binary) {
         if (binary.isCommutative() && isPlain(binary.getOperand(0)))
             (void)cast<BinaryOperator>(binary).swapOperands();
+        else if (binary.isCommutative() && !isPlain(binary.getOperand(1)))
+            ambiguous.insert(&binary);
     }
 
     Value *asPointer(Value *value) {
@@ -121,8 +123,14 @@ private:
             return fromAddress(result);
         if (backEnd == BackEnd::Counting)
             return createSetAddress(builder, source, result);
-        return builder.Insert(GetElementPtrInst::Create(builder.getInt8Ty(), source,
-                                                        builder.CreateSub(result, left)));
+        Value *moved = builder.Insert(GetElementPtrInst::Create(builder.getInt8Ty(), source,
+                                                                builder.CreateSub(result, left)));
+        if (!ambiguous.contains(&binary))
+            return moved;
+        Type *pointer = builder.getPtrTy();
+        const FunctionCallee passOver = function.getParent()->getOrInsertFunction(
+            (PrimitivePrefix + "pass_over").str(), pointer, pointer, pointer);
+        return builder.CreateCall(passOver, {moved, asPointer(binary.getOperand(1))});
     }
 
     Value *lowerCast(CastInst &cast) {
@@ -200,6 +208,8 @@ private:
     Function &function;
     IRBuilder<> builder;
     BackEnd backEnd;
+    /// Arithmetic whose right operand might have been the one with a tag.
+    SmallPtrSet<const Instruction *, 4> ambiguous;
 };
 
 } // namespace

@@ -88,8 +88,13 @@ void lowerToLayout(Module &module) {
     for (GlobalVariable &global : make_early_inc_range(module.globals())) {
         if (global.getName().starts_with("llvm.") || !holdsCapability(global.getValueType()))
             continue;
-        flattenGlobal(global, module.getDataLayout().getTypeAllocSize(global.getValueType()),
-                      /*oddFunctions=*/false, unused);
+        uint64_t size = module.getDataLayout().getTypeAllocSize(global.getValueType());
+        // It may be the C library's, such as stdin, which has no upper half.
+        if (global.isDeclaration() && global.getValueType()->isPointerTy()) {
+            size = sizeof(uint64_t);
+            global.setAlignment(Align(size));
+        }
+        flattenGlobal(global, size, /*oddFunctions=*/false, unused);
         unused.clear();
     }
     for (Function &function : module) {

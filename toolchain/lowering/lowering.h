@@ -14,6 +14,8 @@ struct LoweringOptions {
     BackEnd backEnd;
     unsigned speedLevel;
     unsigned sizeLevel;
+    /// Whether this is the run time's own code, whose effects are put down to its caller.
+    bool isRuntime;
 };
 
 /// Turns unoptimised IR with 16-byte pointers into IR that means the same with the host's layout.
@@ -22,6 +24,9 @@ void lowerModule(llvm::Module &module, const LoweringOptions &options);
 
 /// Adds the passes that finish BackEnd::Counting, which works on optimised code.
 void addCountingPasses(llvm::PassBuilder &builder);
+
+/// Adds the last pass of the layout and counting back ends, which tolerates misaligned pointers.
+void addAlignmentPass(llvm::PassBuilder &builder);
 
 /// Ends the process if the module is malformed, which would be a bug in the lowering.
 void verifyLowered(const llvm::Module &module);

@@ -92,7 +92,7 @@ def review(
     """
     workloads = workloads_of(benchmarks or reviewing.DEFAULT_WORKLOADS, arguments, size)
     change = change_of(source, patches, c_modules)
-    before = reviewing.source_before(change, against, defines=bool(defines))
+    before = reviewing.source_before(change, against, None, defines=bool(defines))
     after = configurations_of(modes, stage, heap_bytes, defines, change)
     settings = Settings(timeout=timeout, kinds=[], environment=dict(env or {}))
     folder = folder_for(out)

@@ -218,7 +218,7 @@ def measure(
     run = Run(folder)
     for (benchmark, configuration), reason in run.failures.items():
         raw = folder / raw_folder(Task(benchmark, configuration, TIMING))
-        if fault := read_fault(raw / STDERR):
+        if fault := read_fault(raw / STDERR, sides[0]):
             raise CapabilityFault(f"{benchmark} in {configuration}", fault)
         raise RunError(f"{folder}: {benchmark} in {configuration}: {reason}")
     return removing_with(run, folder) if out is None else run

@@ -72,7 +72,7 @@ def sweep(
     with open_target(target) as opened:
         cost, memory = (
             cost or sweeping.default_cost(opened),
-            memory or sweeping.default_memory(axes),
+            memory or sweeping.default_memory(axes, base),
         )
         rule = Rule(cost, memory, tolerance, cliff)
         request = sweeping.SweepRequest(workloads, base, axes, rule, settings)

@@ -35,6 +35,9 @@ class Compiler:
     link_flags: tuple[str, ...] = ()
     make_variables: tuple[str, ...] = ()
     shares_objects: bool = False
+    for_board: bool = False
+    on_board: bool = False
+    """Whether the compiling is left for the board's own compiler to do."""
 
     def launcher(self) -> list[str]:
         """The words that put ccache before this compiler. Empty if it may not or cannot be used."""

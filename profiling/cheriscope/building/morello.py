@@ -74,6 +74,7 @@ def cross_build(sdk: Path, program: Program, wanted: Configuration) -> Build:
         f"{version}, with {configuration.name}",
         identity=cache_key(version, settings, _sysroot_digest(settings)),
         flags=(f"-mabi={mode.board_abi}",),
+        for_board=True,
         make_variables=MAKE_VARIABLES,
     )
     build = program.build(wanted, compiler)
@@ -96,6 +97,8 @@ def recipe(program: Program, wanted: Configuration) -> Build:
         "the board's cc",
         identity=cache_key(_RECORDER.read_bytes()),
         flags=_MACROS[wanted.mode.pointer_bytes],
+        for_board=True,
+        on_board=True,
         make_variables=MAKE_VARIABLES,
     )
     return program.build(wanted, compiler)
@@ -110,6 +113,8 @@ def recipe_flags(planned: Build) -> tuple[str, ...]:
 def recipe_files(planned: Build) -> dict[str, Path]:
     """All that the board needs, by relative path: the commands, sources and generated headers."""
     root = planned.path.parent
+    if planned.configuration.project:
+        return {str(file.relative_to(root)): file for file in files_under(root)}
     sources = (file for file in files_under(root / "src") if file.suffix in _SOURCE_SUFFIXES)
     return {"recipe": planned.path, **{str(file.relative_to(root)): file for file in sources}}
 

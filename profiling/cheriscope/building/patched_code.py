@@ -32,7 +32,7 @@ def patched_if_asked(build: Build) -> Build:
 
         path = cached(f"codegen-{key}", store) / draft.name
     note(
-        f"Patched {build.mode.name} at {build.configuration.stage.name}: {totals.rewritten} of"
+        f"Patched {build.configuration.in_words}: {totals.rewritten} of"
         f" {totals.sites} sites rewritten, {totals.removed} instructions removed,"
         f" {totals.nops} left as NOPs"
     )

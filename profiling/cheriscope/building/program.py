@@ -48,8 +48,7 @@ class Job:
     """Added to the target's small fixed environment. The caller's own is not passed on."""
 
     def __str__(self) -> str:
-        stage = self.build.configuration.stage
-        return f"{self.workload.name} in {self.build.mode.name} at {stage.name}"
+        return f"{self.workload.name} in {self.build.configuration.in_words}"
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class Instrument:
     """Whether a profile of this workload in these modes needs the run in one of them."""
     variant: Callable[[Configuration], Configuration] = lambda configuration: configuration
     """The build that makes the report, given the one that is measured."""
-    environment: Mapping[str, str] = field(default_factory=dict)
+    environment: Callable[[], Mapping[str, str]] = dict
 
 
 class Program(Protocol):
@@ -72,8 +71,8 @@ class Program(Protocol):
     """Also the name of its executable."""
     instruments: Mapping[str, Instrument]
     """By the kind of task that each serves: TIMING, ALLOCATOR or CAPABILITIES."""
-    tunables_probe: Workload
-    """Prints the build's settings, and "heap_bytes", as a JSON object."""
+    tunables_probe: Workload | None
+    """Prints the build's settings, and "heap_bytes", as a JSON object. None if it cannot."""
 
     def prepare_source(self, request: SourceRequest) -> Source:
         """Copy a user's changes into the cache, ready to be built."""
@@ -85,7 +84,10 @@ class Program(Protocol):
         """Raise InputError for a macro that the source does not use."""
 
     def build(self, configuration: Configuration, compiler: Compiler) -> Build:
-        """Build the executable, or take it from the cache."""
+        """Build the executable, or take it from the cache.
+
+        With a compiler that is `on_board`, the build is a recipe for board.sh instead.
+        """
 
     def command(self, build: Build, workload: Workload, heap_bytes: int | None) -> Job:
         """The job that runs the workload."""
@@ -96,5 +98,5 @@ class Program(Protocol):
     def ran_out_of_memory(self, stderr: Path) -> bool:
         """Whether that is why a process failed."""
 
-    def archive_sources(self, source: Source | None, archive: Path) -> None:
+    def archive_sources(self, build: Build, archive: Path) -> None:
         """Write the C source as a zip file, so that a profile can be annotated anywhere."""

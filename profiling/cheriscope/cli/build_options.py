@@ -1,12 +1,13 @@
-"""The flags that choose one build of the interpreter."""
+"""The flags that choose one build of the interpreter, or of a C program."""
 
 import argparse
+from dataclasses import replace
 
 from cheriscope.building.compilers import host_compiler
 from cheriscope.building.program import Build
 from cheriscope.cli import source_flags
 from cheriscope.model.configuration import Configuration
-from cheriscope.model.modes import DEFAULT_STAGE, MODES, STAGES, find_mode, find_stage
+from cheriscope.model.modes import DEFAULT_STAGE, MODES, STAGES
 from cheriscope.programs import find_program
 
 
@@ -21,18 +22,15 @@ def add_build_options(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="MACRO=VALUE",
-        help="override a tunable or another of MicroPython's settings",
+        help="override a tunable or another macro",
     )
+    source_flags.add_program(parser)
     source_flags.add_arguments(parser)
 
 
 def chosen_build(args: argparse.Namespace) -> Build:
     pairs = (text.partition("=") for text in args.define)
     defines = {name: value if equals else "1" for name, equals, value in pairs}
-    wanted = Configuration(
-        find_mode(args.mode),
-        find_stage(args.stage),
-        defines=defines,
-        source=source_flags.chosen(args),
-    )
-    return find_program(wanted.program).build(wanted, host_compiler(wanted))
+    named = Configuration.named(args.mode, args.stage, project=source_flags.project(args))
+    wanted = replace(named, defines=defines, source=source_flags.chosen(args))
+    return find_program(wanted.project).build(wanted, host_compiler(wanted))

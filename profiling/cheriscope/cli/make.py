@@ -12,7 +12,7 @@ from cheriscope.messages import note
 
 _PREFIX = "CHERISCOPE_MAKE_"
 _FLAGS = ("MODE", "MODES", "STAGE", "STAGES", "TARGET", "SAMPLER", "SIZE", "RUNS", "OUT")
-_CHANGES = ("SOURCE", "PATCH", "C_MODULES", "AGAINST")
+_CHANGES = ("PROGRAM", "SOURCE", "PATCH", "C_MODULES", "AGAINST")
 """Used only when typed: other software leaves such names in the environment."""
 _NAMES = ("BENCH", "ARGS", "FLAGS", "VARY", *_FLAGS, *_CHANGES)
 # make exports what it is given, and cheriscope or its tools read these from their environment.
@@ -46,8 +46,8 @@ def _command_line(command: str, variables: dict[str, str]) -> list[str]:
     if command != "sweep":
         variables["MODE"] = variables["VARY"] = ""  # Other software leaves MODE in the environment.
     bench = variables["BENCH"]
-    if command == "profile":
-        words = [bench or "pystone"]
+    if command == "profile" and not bench.endswith(".c"):
+        words = [bench] if bench else [] if "PROGRAM" in typed else ["pystone"]
     else:
         words = [bench] if bench and Path(bench).exists() else _words("BENCH", bench)
     words += [f"--{name.lower()}={variables[name]}" for name in _FLAGS if variables[name]]

@@ -2,6 +2,7 @@
 
 import argparse
 import hashlib
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,6 @@ from cheriscope.errors import InputError
 from cheriscope.measuring.resuming import RunOptions
 from cheriscope.model.configuration import PATCH_CODEGEN, Configuration
 from cheriscope.model.experiment import Settings
-from cheriscope.model.modes import find_mode, find_stage
 from cheriscope.model.workload import DEFAULT_SIZE, SIZES, Workload
 from cheriscope.programs.micropython.catalogue import resolve_all
 from cheriscope.targets import HOST
@@ -68,7 +68,7 @@ def add_workloads(parser: argparse.ArgumentParser, *defaults: str) -> None:
     default = " ".join(defaults)
     text = f"names or groups from `cheriscope list`, scripts, or folders (default: {default})"
     parser.add_argument(
-        "benchmarks", nargs="*", default=[*defaults], metavar="BENCH|SCRIPT.py", help=text
+        "benchmarks", nargs="*", default=[*defaults], metavar="BENCH|SCRIPT.py|FILE.c", help=text
     )
 
 
@@ -99,6 +99,9 @@ def run_options(args: argparse.Namespace) -> RunOptions:
 
 def workloads(args: argparse.Namespace) -> list[Workload]:
     """The workloads that the arguments name."""
+    if program := source_flags.described(args):
+        is_named = "benchmarks" in args.given and args.program
+        return program.workloads(args.benchmarks if is_named else [], args.passed_on)
     found = resolve_all(args.benchmarks, args.passed_on, args.size)
     warn_unsuited(args, found)
     return found
@@ -114,12 +117,10 @@ def warn_unsuited(args: argparse.Namespace, found: list[Workload]) -> None:
 def configuration(args: argparse.Namespace, mode: str, stage: str) -> Configuration:
     """This mode and stage, with whichever of the flags that change a build were given."""
     given = vars(args)
-    return Configuration(
-        find_mode(mode),
-        find_stage(stage),
-        given.get("heap_size"),
-        dict(given.get("define", ())),
-        given.get("patch_codegen", False),
+    return replace(
+        Configuration.named(mode, stage, given.get("heap_size"), source_flags.project(args)),
+        defines=dict(given.get("define", ())),
+        patch_codegen=given.get("patch_codegen", False),
         source=source_flags.chosen(args),
     )
 

@@ -5,7 +5,7 @@ import posixpath
 import zipfile
 import zlib
 from bisect import bisect_left
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from io import BytesIO
@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cheriscope.files import writing
+from cheriscope.model.project import SOURCE_ROOT
 from cheriscope.symbols.elf import ElfFile
 from cheriscope.symbols.line_program import rows_of
 
@@ -21,15 +22,6 @@ Reader = Callable[[str], bytes | None]
 """A source file's content, by its path in the debugging information."""
 
 _COMPILED_IN = "ports/unix"
-_ARCHIVED = (
-    "c_modules/**/*",
-    "py/*",
-    "extmod/*",
-    "shared/*/*",
-    "ports/unix/*",
-    "ports/unix/variants/*/*",
-    "lib/*/*",
-)
 _SET_ADDRESS = b"\x00\x09\x02"  # DW_LNE_set_address, with which each function's rows begin.
 _FIRST_WITH_FILE_ZERO = 5
 _MOST_SOURCE_BYTES = 16 << 20
@@ -84,7 +76,7 @@ def _lines_in(dwarf: Any, unit: Any, addresses: Sequence[int]) -> Iterator[tuple
     size = program.program_end_offset - program.program_start_offset
     rows = rows_of(dwarf.debug_line_sec.stream.read(size), program.header)
     mask = ~1 if dwarf.config.machine_arch == "AArch64" else ~0  # C64's addresses may be odd.
-    path = cache(partial(_path, unit, program))
+    path = cache(partial(file_path, unit, program))
     for row, following in pairwise(rows):
         if row.line:
             first = bisect_left(addresses, row.address & mask)
@@ -92,7 +84,8 @@ def _lines_in(dwarf: Any, unit: Any, addresses: Sequence[int]) -> Iterator[tuple
                 yield address, SourceLine(path(row.file), row.line)
 
 
-def _path(unit: Any, program: Any, file: int) -> str:
+def file_path(unit: Any, program: Any, file: int) -> str:
+    """The path of a file that a unit's line program knows by number."""
     compiled_in = unit.get_top_DIE().attributes.get("DW_AT_comp_dir")
     top = compiled_in.value if compiled_in else b""
     folders = list(program["include_directory"])
@@ -104,18 +97,18 @@ def _path(unit: Any, program: Any, file: int) -> str:
     )
 
 
-def archive_sources(tree: Path, archive: Path) -> None:
-    """Keep the interpreter's C with a run, so that it can be annotated on any machine."""
-    files = sorted(file for pattern in _ARCHIVED for file in tree.glob(f"{pattern}.[ch]"))
+def archive_sources(tree: Path, files: Iterable[Path], archive: Path) -> None:
+    """Keep a program's C with a run, so that it can be annotated on any machine."""
     with writing(archive), zipfile.ZipFile(archive, "w") as zipped:
-        for file in files:
+        for file in sorted(files):
             name = zipfile.ZipInfo(file.relative_to(tree).as_posix())
             zipped.writestr(name, file.read_bytes(), zipfile.ZIP_DEFLATED, compresslevel=3)
 
 
 def path_in_tree(path: str) -> str:
     """A path from the debugging information, as it is from the top of the source tree."""
-    return posixpath.normpath(posixpath.join(_COMPILED_IN, path))
+    whole = posixpath.normpath(posixpath.join(_COMPILED_IN, path))
+    return whole.removeprefix(f"{SOURCE_ROOT}/")
 
 
 def archive_reader(archive: Path) -> Reader:
@@ -127,6 +120,14 @@ def archive_reader(archive: Path) -> Reader:
         return None
 
     return read
+
+
+def archived_files(archive: Path) -> Iterator[tuple[str, bytes]]:
+    """Each file's path from the top of the tree, and its content. Nothing if that is damaged."""
+    with suppress(OSError, zipfile.BadZipFile, zlib.error), zipfile.ZipFile(archive) as zipped:
+        for name in zipped.namelist():
+            with zipped.open(name) as file:
+                yield name, file.read(_MOST_SOURCE_BYTES)
 
 
 def folder_reader(folder: Path) -> Reader:

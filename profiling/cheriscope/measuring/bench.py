@@ -90,16 +90,17 @@ def _plan(target: Target, request: BenchRequest, builds: Mapping[str, Build]) ->
     planned = {}
     for name, build in builds.items():
         tunables = jobs.tunables_of(target, build)
-        heap_bytes = tunables.pop("heap_bytes")
+        heap_bytes = tunables.pop("heap_bytes", 0)
         planned[name] = PlannedBuild(
             build.key, build.compiler, [*build.flags], heap_bytes, tunables
         )
     defines = {name: str(value) for name, value in request.configurations[0].defines.items()}
+    kinds = jobs.measurable_kinds(target, request.configurations[0], request.settings.kinds)
     return BenchPlan(
         {each.name: PlannedWorkload.of(each) for each in request.workloads},
         planned,
         [(first.name, second.name) for first, second in request.pairs if first != second],
-        replace(request.settings, defines=defines),
+        replace(request.settings, defines=defines, kinds=kinds),
         target.platform.exact_counts,
         request.stock.name if request.stock else None,
         request.stock_added,

@@ -14,7 +14,6 @@ from cheriscope.model.bundle import BundledRequest, BundledWorkload, BundlePlan
 from cheriscope.model.configuration import PATCH_CODEGEN, Configuration
 from cheriscope.model.experiment import ALLOCATOR, TIMING, Settings
 from cheriscope.model.manifest import Manifest
-from cheriscope.model.source import Source
 from cheriscope.model.workload import Workload
 from cheriscope.runs.folder import read_manifest, replacing
 from cheriscope.runs.manifest import write_manifest
@@ -31,13 +30,17 @@ def pack(bundle: Bundle, request: ProfileRequest, out: Path) -> None:
     with replacing(out, BundlePlan.KIND) as draft:
         recorded = profile.recorded_jobs(bundle, request)
         for job in recorded.values():
-            bundle.run(jobs.tunables_job(job.build), draft)
+            if probe := jobs.tunables_job(job.build):
+                bundle.run(probe, draft)
             bundle.record(job, draft, request.sampling)
         for extra in profile.instrument_jobs(bundle, request, recorded):
             bundle.run(extra.job, draft)
         bundle.save(draft)
         plan = BundlePlan(_saved(request), bundle.identity, bundle.builds)
-        write_manifest(draft, Manifest(bundle.name, bundle.platform, plan))
+        write_manifest(
+            draft,
+            Manifest(bundle.name, bundle.platform, plan, project=request.configurations[0].project),
+        )
         profile.store_sources(draft, job.build)
 
 
@@ -45,7 +48,7 @@ def unpack(folder: Path, draw: Callable[[Path], Drawn]) -> Drawn:
     """Make a profile's run folder from a bundle that has been to a board, as `profile` does."""
     manifest = read_manifest(folder, BundlePlan)
     plan = manifest.details
-    request = _restored(plan.request, manifest.source, folder)
+    request = _restored(manifest, folder)
     with Bundle(folder, plan.identity, plan.builds) as bundle:
         return profile.profile(bundle, request, folder / PROFILE_FOLDER, draw)
 
@@ -68,7 +71,8 @@ def _saved(request: ProfileRequest) -> BundledRequest:
     )
 
 
-def _restored(saved: BundledRequest, source: Source | None, folder: Path) -> ProfileRequest:
+def _restored(manifest: Manifest[BundlePlan], folder: Path) -> ProfileRequest:
+    saved = manifest.details.request
     place = folder / saved.workload_folder
     files = {name: (place / name).read_bytes() for name in saved.workload.files}
     fields: dict[str, Any] = vars(saved.workload) | {"files": files}
@@ -77,9 +81,9 @@ def _restored(saved: BundledRequest, source: Source | None, folder: Path) -> Pro
         raise InputError(f"{place}: has changed since the bundle was made")
     configurations = [
         replace(
-            Configuration.named(mode, saved.stage, saved.heap_bytes),
+            Configuration.named(mode, saved.stage, saved.heap_bytes, manifest.project),
             defines=saved.defines,
-            source=source,
+            source=manifest.source,
         )
         for mode in saved.modes
     ]

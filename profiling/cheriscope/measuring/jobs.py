@@ -15,7 +15,7 @@ from cheriscope.errors import InputError, RunError
 from cheriscope.files import write_tree
 from cheriscope.messages import step
 from cheriscope.model.configuration import PATCH_CODEGEN, Configuration
-from cheriscope.model.experiment import Settings
+from cheriscope.model.experiment import ALLOCATOR, Settings
 from cheriscope.model.manifest import Manifest, PlanT
 from cheriscope.model.modes import BASELINE_MODE
 from cheriscope.model.platform import MORELLO
@@ -48,6 +48,12 @@ def check_measurable(
             )
         if patched == {BASELINE_MODE}:
             raise InputError(f"{PATCH_CODEGEN} has nothing to do: hybrid code is never patched")
+    for each in configurations:
+        if each.project and each.mode.revoke and target.architecture != MORELLO:
+            raise InputError(
+                f"mode {each.mode.name} needs a board for a C program: on the host it is"
+                " MicroPython's own quarantine"
+            )
     for mode in (each.mode for each in configurations):
         target.check_mode(mode)
         if not (mode.measurable or testing):
@@ -66,7 +72,7 @@ def check_apart(workloads: Sequence[Workload], folder: Path) -> None:
 
 
 def build_for(target: Target, configuration: Configuration) -> Build:
-    return target.build(find_program(configuration.program), configuration)
+    return target.build(find_program(configuration.project), configuration)
 
 
 def job_for(
@@ -106,19 +112,21 @@ def instrumented(target: Target, build: Build, instrument: Instrument) -> Build:
 
 
 def with_instrument(job: Job, instrument: Instrument) -> Job:
-    return replace(job, environment={**job.environment, **instrument.environment})
+    return replace(job, environment={**job.environment, **instrument.environment()})
 
 
-def tunables_job(build: Build) -> Job:
-    program = build.program
-    return program.command(build, program.tunables_probe, build.configuration.heap_bytes)
+def tunables_job(build: Build) -> Job | None:
+    probe = build.program.tunables_probe
+    return build.program.command(build, probe, build.configuration.heap_bytes) if probe else None
 
 
 def tunables_of(target: Target, build: Build) -> dict[str, int]:
-    """The build's settings by macro name, and "heap_bytes", as the program itself reports them."""
+    """The build's settings by macro name, and "heap_bytes", if the program itself reports them."""
+    if (job := tunables_job(build)) is None:
+        return {}
     with tempfile.TemporaryDirectory(prefix="cheriscope-") as scratch:
         try:
-            target.run(tunables_job(build), Path(scratch))
+            target.run(job, Path(scratch))
         except JobFailed as failed:
             raise RunError(f"the interpreter does not start: {failed.reason}") from failed
         settings: dict[str, int] = json.loads(Path(scratch, STDOUT).read_bytes())
@@ -127,13 +135,19 @@ def tunables_of(target: Target, build: Build) -> dict[str, int]:
 
 def manifest_for(target: Target, plan: PlanT, built: Configuration) -> Manifest[PlanT]:
     facts = (target.machine(), target.versions())
-    return Manifest(target.name, target.platform, plan, *facts, built.source)
+    return Manifest(target.name, target.platform, plan, *facts, built.source, project=built.project)
 
 
 def store_source(folder: Path, built: Configuration) -> None:
     """Make a run folder name the user's changes and keep their diff, in place of earlier ones."""
     update_manifest(folder, source=built.source and asdict(built.source))
     if built.source:
-        write_tree(folder / RAW, {DIFF: find_program(built.program).difference(None, built.source)})
+        write_tree(folder / RAW, {DIFF: find_program(built.project).difference(None, built.source)})
     else:
         (folder / RAW / DIFF).unlink(missing_ok=True)
+
+
+def measurable_kinds(target: Target, built: Configuration, kinds: Sequence[str]) -> list[str]:
+    """Those of the kinds that can be had. malloc's calls are counted by a library for the host."""
+    on_board = target.architecture == MORELLO
+    return [kind for kind in kinds if not (kind == ALLOCATOR and built.project and on_board)]

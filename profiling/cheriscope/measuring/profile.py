@@ -68,7 +68,7 @@ def profile(
             target, _plan(target, request, recorded), request.configurations[0]
         )
         # A user's script may write files of its own, so it never runs twice at once.
-        runner = Runner(target, _MOST_AT_ONCE if request.workload.expected else 1, draft)
+        runner = Runner(target, 1 if request.workload.origin else _MOST_AT_ONCE, draft)
         try:
             sampling, answers = _reused(target, request, earlier or out, draft / RAW) or _record(
                 target, runner, request.sampling, recorded, draft / RAW
@@ -93,7 +93,7 @@ def profile(
 def store_sources(folder: Path, build: Build) -> None:
     """Keep with a run the C that was built, and how it differs from ours."""
     (folder / RAW).mkdir(exist_ok=True)
-    build.program.archive_sources(build.configuration.source, folder / RAW / SOURCES)
+    build.program.archive_sources(build, folder / RAW / SOURCES)
     jobs.store_source(folder, build.configuration)
 
 
@@ -140,7 +140,7 @@ def instrument_jobs(
     """The extra runs that the program's instruments ask for."""
     workload, modes = request.workload, [each.mode for each in request.configurations]
     # A board's own counters see capability instructions.
-    kinds = {*request.settings.kinds} - (
+    kinds = {*jobs.measurable_kinds(target, request.configurations[0], request.settings.kinds)} - (
         {CAPABILITIES} if target.architecture == MORELLO else set()
     )
     for mode in modes:
@@ -167,6 +167,7 @@ def _plan(target: Target, request: ProfileRequest, recorded: Mapping[str, Job]) 
         workload.digest,
         workload.expected,
         os.path.relpath(workload.origin) if workload.origin else None,
+        workload.passed_on,
     )
     settings = (dict(baseline.defines), request.settings.environment)
     return ProfilePlan(

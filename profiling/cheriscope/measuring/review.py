@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from cheriscope.building.git import commit_of
 from cheriscope.diagnosis.changed_code import changed_lines, code_change
 from cheriscope.diagnosis.faults import read_fault
 from cheriscope.errors import InputError, RunError
@@ -26,6 +27,7 @@ from cheriscope.model.experiment import CHECK, Settings, Task
 from cheriscope.model.fault import CapabilityFault
 from cheriscope.model.measurement import Sampling
 from cheriscope.model.modes import MODES
+from cheriscope.model.project import Project
 from cheriscope.model.review import AFTER, BEFORE, Check, CodeChange, ReviewPlan
 from cheriscope.model.source import Source, SourceRequest
 from cheriscope.model.workload import Workload
@@ -58,8 +60,12 @@ class ReviewRequest:
         return [replace(each, source=self.source_before, defines={}) for each in self.after]
 
 
-def source_before(change: SourceRequest, against: str | None, *, defines: bool) -> Source | None:
+def source_before(
+    change: SourceRequest, against: str | None, project: Project | None, *, defines: bool
+) -> Source | None:
     """The source without the change. C modules are the change only if nothing else is."""
+    if project:
+        return _project_before(change, against, project, defines=defines)
     if against:
         if not (change.tree or change.modules):
             raise InputError("--against names a git revision of --source or of --c-modules")
@@ -69,6 +75,21 @@ def source_before(change: SourceRequest, against: str | None, *, defines: bool) 
     if not change.modules:
         raise InputError("name the change to review: --source, --patch, --c-modules or -D")
     return None
+
+
+def _project_before(
+    change: SourceRequest, against: str | None, project: Project, *, defines: bool
+) -> Source | None:
+    """With no change named, it is what the project's folder holds beyond its last commit."""
+    if not against and (change.tree or change.patches or defines):
+        return None
+    tree = change.tree or (Path(project.folder) if project.folder else None)
+    if not (tree and commit_of(tree)):
+        raise InputError(
+            f"git has no history of {project.name}, so name the change to review: --source,"
+            " --patch or -D"
+        )
+    return prepared(SourceRequest(tree, revision=against or "HEAD"), project)
 
 
 def review(
@@ -82,7 +103,7 @@ def review(
     target.prepare(request.sampling)
     changed = request.after[0]
     with replacing(out, ReviewPlan.KIND) as draft:
-        diff = find_program(changed.program).difference(request.source_before, changed.source)
+        diff = find_program(changed.project).difference(request.source_before, changed.source)
         code = _code_changes(target, request, diff)
         write_tree(draft / RAW, {DIFF: diff, CODE_CHANGES: msgspec.json.encode(code)})
         checks = _checks(target, request, draft) if request.check else {}
@@ -136,7 +157,11 @@ def _checks(target: Target, request: ReviewRequest, draft: Path) -> dict[str, Ch
         place = review_part(_CHECKED.name, name)
         job = jobs.job_for(build, workloads[name], request.settings)
         failure = runner.attempt(task, job, place=place).reason
-        return Check(failure, read_fault(draft / place / STDERR)) if failure else Check(None)
+        return (
+            Check(failure, read_fault(draft / place / STDERR, build.configuration))
+            if failure
+            else Check(None)
+        )
 
     found = runner.each("Running with capabilities enforced", check, [*workloads])
     return dict(zip(workloads, found, strict=True))

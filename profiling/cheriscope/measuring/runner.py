@@ -141,7 +141,7 @@ class Runner:
     def _measure(self, task: Task, job: Job, read: Reader | None, folder: Path) -> Record:
         measure = self._target.count if task.kind == COUNTS else self._target.run
         # A user's script runs in place, and two at once might write to one file.
-        with self._user_scripts if job.arguments_in_place else nullcontext():
+        with nullcontext() if job.arguments_in_place is None else self._user_scripts:
             result = measure(replace(job, core=getattr(self._worker, "core", job.core)), folder)
         record = Record(task, OK, "", result.measurement, result.outcome)
         try:

@@ -17,7 +17,15 @@ from cheriscope.model.configuration import Configuration
 from cheriscope.model.experiment import PlannedWorkload, Settings
 from cheriscope.model.grid import HEAP, Axis, Setting, combinations
 from cheriscope.model.status import BUILD_FAILED, OK
-from cheriscope.model.sweep import DEFAULTS, HEAP_SIZE, SMALLEST_HEAP, Point, Rule, SweepPlan
+from cheriscope.model.sweep import (
+    DEFAULTS,
+    HEAP_SIZE,
+    PEAK_MEMORY,
+    SMALLEST_HEAP,
+    Point,
+    Rule,
+    SweepPlan,
+)
 from cheriscope.model.workload import Workload
 from cheriscope.programs import find_program
 from cheriscope.runs.folder import claimed
@@ -47,8 +55,10 @@ def default_cost(target: Target) -> str:
     return "instructions" if target.platform.exact_counts else "time"
 
 
-def default_memory(axes: Sequence[Axis]) -> str:
+def default_memory(axes: Sequence[Axis], base: Configuration) -> str:
     """The measure of memory: the heap's size where that is varied, or else the smallest heap."""
+    if base.project:
+        return PEAK_MEMORY
     varied = any(axis.name in _HEAP_AXES and len(axis.values) > 1 for axis in axes)
     return HEAP_SIZE if varied else SMALLEST_HEAP
 
@@ -88,8 +98,13 @@ def _check(target: Target, request: SweepRequest) -> None:
             f"the {target.platform.label} has no {request.rule.cost}; use --cost instructions or"
             " cpu_time"
         )
+    sets_heap = any(axis.name == HEAP for axis in request.axes)
+    if request.base.project and (sets_heap or request.rule.memory != PEAK_MEMORY):
+        raise InputError(
+            f"a C program has no heap whose size can be set; its memory is {PEAK_MEMORY}"
+        )
     macros = [axis.name for axis in request.axes if axis.name != HEAP]
-    find_program(request.base.program).check_macros(macros, request.base.source)
+    find_program(request.base.project).check_macros(macros, request.base.source)
     if warning := held_out_warning([each.name for each in request.workloads if each.held_out]):
         warn(warning)
 
@@ -156,7 +171,7 @@ class _Builder:
         try:
             build = self.build(defines)
             status = _DOES_NOT_START
-            heap_bytes = jobs.tunables_of(self._target, build)["heap_bytes"]
+            heap_bytes = jobs.tunables_of(self._target, build).get("heap_bytes", 0)
         except BoardLost:
             raise
         except RunError as error:
@@ -175,6 +190,6 @@ def _require_effect(axis: Axis, grid: Sequence[Point], base: Configuration) -> N
     outcomes = {(point.beside(axis), point.binary) for point in grid}
     if len(outcomes) == len({point.beside(axis) for point in grid}):
         raise InputError(
-            f"{axis.name} has no effect in {base.mode.name} at {base.stage.name}:"
-            " each of its values gives the same interpreter, byte for byte"
+            f"{axis.name} has no effect in {base.in_words}:"
+            " each of its values gives the same program, byte for byte"
         )

@@ -20,6 +20,7 @@ class BundledWorkload:
     held_out: bool
     every_core: bool
     origin: None = None
+    passed_on: tuple[str, ...] | None = None
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,17 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from cheriscope.model.modes import BASELINE_MODE, STAGES, Mode, Stage, find_mode, find_stage
+from cheriscope.model.modes import (
+    BASELINE_MODE,
+    NO_STAGE,
+    STAGES,
+    Mode,
+    Stage,
+    configuration_name,
+    find_mode,
+    find_stage,
+)
+from cheriscope.model.project import Project
 from cheriscope.model.source import Source
 
 PATCH_CODEGEN = "--patch-codegen"
@@ -28,7 +38,8 @@ class Configuration:
     defines: Mapping[str, int | str] = field(default_factory=dict, hash=False)
     """Macros that override the program's own settings."""
     patch_codegen: bool = False
-    program: str = "micropython"
+    project: Project | None = None
+    """None stands for MicroPython."""
     source: Source | None = None
     """None stands for the program as we ship it."""
     counting: bool = False
@@ -37,14 +48,21 @@ class Configuration:
     """The seed of the order in which code is linked, and of the heap's offset. 0 moves neither."""
 
     @classmethod
-    def named(cls, mode: str, stage: str, heap_bytes: int | None = None) -> Self:
-        return cls(find_mode(mode), find_stage(stage), heap_bytes)
+    def named(
+        cls, mode: str, stage: str, heap_bytes: int | None = None, project: Project | None = None
+    ) -> Self:
+        level = NO_STAGE if project else find_stage(stage)
+        return cls(find_mode(mode), level, heap_bytes, project=project)
 
     @property
     def name(self) -> str:
-        """`MODE@STAGE`, or `MODE@STAGE+HEAP`."""
+        """`MODE@STAGE`, or `MODE@STAGE+HEAP`. A C program's is just `MODE`."""
         heap = f"+{short_bytes(self.heap_bytes)}" if self.heap_bytes else ""
-        return f"{self.mode.name}@{self.stage.name}{heap}"
+        return configuration_name(self.mode.name, self.stage.name) + heap
+
+    @property
+    def in_words(self) -> str:
+        return self.mode.name + f" at {self.stage.name}" * (self.project is None)
 
     @property
     def is_tuned_hybrid(self) -> bool:

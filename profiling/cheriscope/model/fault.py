@@ -21,10 +21,13 @@ class Fault:
     """Such as "bounds" or "tag"."""
     backtrace: tuple[Frame, ...]
     """The innermost frame first. Empty if the program has no debugging information."""
+    tag_lost: str = ""
+    """For a tag fault: where and how the tag was lost."""
 
     def __str__(self) -> str:
         places = (f" in `{f.function}`, {f.file}:{f.line}" for f in self.backtrace)
-        return f"capability fault ({self.kind}){next(places, '')}"
+        loss = f"; the tag was lost at {self.tag_lost}" if self.tag_lost else ""
+        return f"capability fault ({self.kind}){next(places, '')}{loss}"
 
 
 class CapabilityFault(RunError):

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar
 
 from cheriscope._version import __version__
 from cheriscope.model.platform import Platform
+from cheriscope.model.project import Project
 from cheriscope.model.source import Source
 
 
@@ -31,6 +32,8 @@ class Manifest(Generic[_Details]):
     """The user's own changes, if the program was built with any."""
     created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
     cheriscope: str = __version__
+    project: Project | None = None
+    """The C program that was measured, if it was not MicroPython."""
 
     @property
     def label(self) -> str:

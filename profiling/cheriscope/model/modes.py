@@ -94,6 +94,7 @@ STAGES = {
     )
 }
 DEFAULT_STAGE = STAGES["tuned"]
+NO_STAGE = Stage("", "a C program has its own settings, and no stages", -1)
 
 
 def find_mode(name: str) -> Mode:
@@ -108,6 +109,10 @@ def is_measurable(configuration: str) -> bool:
 
 def is_hybrid(configuration: str) -> bool:
     return configuration.partition("@")[0] == BASELINE_MODE.name
+
+
+def configuration_name(mode: str, stage: str) -> str:
+    return f"{mode}@{stage}" if stage else mode
 
 
 def find_stage(name: str) -> Stage:

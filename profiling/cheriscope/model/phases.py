@@ -11,6 +11,8 @@ def phase_names(parts: int) -> list[str]:
     The interpreter marks the start of compilation, and both ends of execution. Marks in between
     are the script's own: each pair brackets a measured region. Without pairs, all is measured.
     """
+    if parts == 1:
+        return [KERNEL]  # A C program makes no marks.
     executing = max(parts - 3, 0)
     if executing % 2 == 1 and executing > 1:
         execution = [KERNEL if index % 2 else OUTSIDE_KERNEL for index in range(executing)]

@@ -23,11 +23,16 @@ class ProfiledWorkload:
     """The right answer, which only the catalogue's benchmarks have."""
     script: str | None = None
     """A user's script, by its path from the folder in which it was profiled."""
+    passed_on: tuple[str, ...] | None = None
+    """Those of the arguments that came after `--`, if the program's description adds others."""
+
+    @property
+    def given(self) -> tuple[str, ...]:
+        """The arguments that the user gave."""
+        return self.arguments if self.passed_on is None else self.passed_on
 
     def __str__(self) -> str:
-        return " ".join([self.name, *self.arguments]) + (
-            f" ({self.size} size)" if self.size else ""
-        )
+        return " ".join([self.name, *self.given]) + (f" ({self.size} size)" if self.size else "")
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,7 @@ class ProfilePlan:
 
     workload: ProfiledWorkload
     stage: str
+    """Empty for a C program."""
     defines: dict[str, int | str]
     environment: dict[str, str]
     modes: dict[str, ProfiledBuild]
@@ -57,7 +63,8 @@ class ProfilePlan:
     def __post_init__(self) -> None:
         if not self.modes:
             raise InputError("it has no modes")
-        find_stage(self.stage)
+        if self.stage:
+            find_stage(self.stage)
         for name in self.modes:
             find_mode(name)  # It is also the name of a folder.
 
@@ -106,4 +113,7 @@ class ProfileRun:
 
     @property
     def title(self) -> str:
-        return f"{self.plan.workload} at stage {self.plan.stage}"
+        project, workload = self.manifest.project, self.plan.workload
+        if project is None:
+            return f"{workload} at stage {self.plan.stage}"
+        return f"{project.name}: " * (project.name != workload.name) + str(workload)

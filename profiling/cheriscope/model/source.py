@@ -20,6 +20,7 @@ class Source:
 
     entry: str
     version: str
+    """MicroPython's. Empty for a C program."""
     tree: str | None
     commit: str | None
     uncommitted: bool
@@ -32,7 +33,8 @@ class Source:
     changed_files: int
 
     def __str__(self) -> str:
-        base = f"{self.tree} ({self.version})" if self.tree else f"our series on {self.version}"
+        version = f" ({self.version})" if self.version else ""
+        base = self.tree + version if self.tree else f"our series on {self.version}"
         parts = [base + (f" at commit {self.commit[:12]}" if self.commit else "")]
         parts += ["uncommitted edits"] * self.uncommitted + list(self.patches)
         parts += [f"C module {name}" for name in self.modules]

@@ -50,6 +50,7 @@ class Workload:
 
     name: str
     script: str
+    """Empty for a C program, whose command line is `arguments`."""
     files: Mapping[str, bytes] = field(repr=False)
     """Contents by relative path, `script` among them."""
     arguments: tuple[str, ...] = ()
@@ -63,6 +64,8 @@ class Workload:
     """Whether it is set aside from tuning, to show whether a gain carries over."""
     every_core: bool = False
     """Whether it is left unpinned, because its threads must run at the same time."""
+    passed_on: tuple[str, ...] | None = None
+    """Those of the arguments that came after `--`, if the program's description adds others."""
 
     @property
     def driven(self) -> bool:

@@ -14,7 +14,7 @@ from cheriscope.messages import warn
 from cheriscope.model.capability_counts import CapabilityCounts, Place
 from cheriscope.model.profile import Profile
 from cheriscope.reports.profile.estimate import counts_in
-from cheriscope.runs.layout import INTERPRETER, MANIFEST, RAW, SOURCES
+from cheriscope.runs.layout import MANIFEST, RAW, SOURCES, executable_in
 from cheriscope.runs.profiles import read_profile_run
 from cheriscope.symbols.elf import load_elf
 from cheriscope.symbols.handlers import INTERPRETER_FUNCTION
@@ -47,7 +47,7 @@ def in_run(folder: Path, mode_name: str | None, source: Path | None) -> Subject:
         raise unknown_name(f"mode in {folder}:", mode_name, modes)
     mode = modes[mode_name or list(modes)[:2][-1]]
     read_source = folder_reader(source) if source else archive_reader(folder / RAW / SOURCES)
-    code = machine_code(load_elf(mode.folder / INTERPRETER))
+    code = machine_code(load_elf(executable_in(mode.folder)))
     try:
         counts = counts_in(mode)
     except InputError as error:

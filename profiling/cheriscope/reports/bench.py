@@ -35,7 +35,7 @@ def report_of(folder: Path) -> Report:
     )
     compared = {name for pair in run.plan.comparisons for name in pair}
     report = comparison_report(
-        "Benchmarks",
+        "Benchmarks" + (f" of {run.manifest.project.name}" if run.manifest.project else ""),
         comparisons_of(run.plan, samples),
         alone=[side for name, side in samples.items() if name not in compared],
         topics=list(filter(None, topics)),
@@ -76,7 +76,8 @@ def method_section(run: BenchRun) -> Section:
         f"Begun {manifest.created} on target {manifest.target}, with cheriscope"
         f" {manifest.cheriscope}. Timed runs of each: {settings.runs}, in fresh processes on one"
         f" core, interleaved with seed {settings.seed}. Warm-up runs: {settings.warmups}."
-        + " Each timed run has its own link order and heap offset." * plan.placed
+        + f" Each timed run has its own link order{' and heap offset' * (not manifest.project)}."
+        * plan.placed
         + (f" Size: {sizes}." if sizes else "")
     )
     builds = Table(
@@ -87,7 +88,7 @@ def method_section(run: BenchRun) -> Section:
             Column("compiler"),
         ],
         [
-            [name, build.heap_bytes, build.key, " ".join([build.compiler, *build.flags])]
+            [name, build.heap_bytes or None, build.key, " ".join([build.compiler, *build.flags])]
             for name, build in plan.builds.items()
         ],
     )

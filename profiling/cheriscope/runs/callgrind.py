@@ -1,4 +1,4 @@
-"""Reads a callgrind recording of the interpreter, which has one dump for each phase."""
+"""Reads a callgrind recording, which has one dump for each phase of the process."""
 
 import re
 from collections import Counter, defaultdict
@@ -10,7 +10,7 @@ from cheriscope.errors import InputError
 from cheriscope.formats.callgrind import Part, read_function_costs, read_parts
 from cheriscope.model.crossings import Site, calls_in
 from cheriscope.model.events import EVENTS, INSTRUCTIONS, simulated_counts
-from cheriscope.model.measurement import KERNEL, Measurement, Recording
+from cheriscope.model.measurement import KERNEL, WHOLE_PROCESS, Measurement, Recording
 from cheriscope.model.phases import COMPILATION, OUTSIDE_KERNEL, START_UP, phase_names
 from cheriscope.model.profile import SEPARATOR, TRUNCATED_ROOT, Count, Profile
 from cheriscope.symbols.elf import load_elf
@@ -42,7 +42,7 @@ def read_totals(folder: Path, executable: Path) -> Measurement | None:
         instructions.add(Profile({}, addresses=dump.addresses))
     return Measurement(
         counts=simulated_counts(columns),
-        scope=KERNEL,
+        scope=_scope(len(dumps)),
         crossings=sum(dump.crossings for dump in measured),
         adapters=adapters,
         index_shifts=index_shifts(load_elf(executable), _without_adapters(instructions)),
@@ -54,7 +54,7 @@ def _phases(path: Path, addresses: bool) -> list[tuple[str, Part]]:
     names = phase_names(len(parts))
     damaged = any(part.profiles["Ir"].accounting.cut_off for part in parts)
     if damaged or MARKER in parts[-1].trigger or KERNEL not in names:
-        raise InputError(f"{path}: does not hold a whole run of the interpreter; profile it again")
+        raise InputError(f"{path}: does not hold a whole run of the program; profile it again")
     return list(zip(names, parts, strict=True))
 
 
@@ -84,9 +84,14 @@ def read(folder: Path, addresses: bool) -> Recording:
     counts = simulated_counts(columns)
     adapters = phases[KERNEL] - columns["Ir"]
     measurement = Measurement(
-        counts=counts, scope=KERNEL, crossings=calls_in(sites), adapters=adapters
+        counts=counts, scope=_scope(len(parts)), crossings=calls_in(sites), adapters=adapters
     )
-    return Recording(profile, measurement, dict(phases), dict(jumps), sites, other_events=others)
+    shown_phases = dict(phases) if measurement.scope == KERNEL else {}
+    return Recording(profile, measurement, shown_phases, dict(jumps), sites, other_events=others)
+
+
+def _scope(dumps: int) -> str:
+    return KERNEL if dumps > 1 else WHOLE_PROCESS
 
 
 def _is_adapter(function: str) -> bool:
@@ -120,6 +125,6 @@ def _warnings(profile: Profile, dumps: int) -> list[str]:
             f"{cut:,} instructions ({cut / profile.total:.1%}) are in stacks too deep to keep"
             f" whole, and are counted under {TRUNCATED_ROOT}"
         )
-    if dumps % 2:
+    if dumps % 2 and dumps > 1:
         warnings.append("the calls of _profiling.mark() do not pair up, so all execution is shown")
     return warnings

@@ -14,9 +14,14 @@ CODE_CHANGES = "code.json"
 
 # In the folder of one process:
 STDOUT, STDERR, FAILURE_LOG = "stdout", "stderr", "failure.log"
-INTERPRETER = "micropython"
+INTERPRETER, C_PROGRAM = "micropython", "program"
+"""The executable has one of these names."""
 RECORD = "record.json"
 """The result of an instrument's run in a profile."""
+
+
+def executable_in(folder: Path) -> Path:
+    return folder / (C_PROGRAM if (folder / C_PROGRAM).exists() else INTERPRETER)
 
 
 def raw_folder(task: Task) -> Path:

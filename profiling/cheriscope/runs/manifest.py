@@ -35,6 +35,8 @@ def write_manifest(folder: Path, manifest: Manifest[Plan]) -> None:
     plan, fields = manifest.details, asdict(manifest)
     if isinstance(plan, ProfilePlan) and plan.stock is None:
         del fields["details"]["stock"]
+    if manifest.project is None:
+        del fields["project"]
     header = {"format": FORMAT, "format_version": FORMAT_VERSION, "kind": plan.KIND}
     _write(folder, {**header, "label": manifest.label, **fields, "files": []})
 

@@ -6,7 +6,7 @@ from cheriscope.formats import ReadOptions, read_profile
 from cheriscope.model.events import INSTRUCTIONS
 from cheriscope.model.measurement import Measurement, Recording
 from cheriscope.runs import board_files
-from cheriscope.runs.layout import INTERPRETER
+from cheriscope.runs.layout import executable_in
 
 SAMPLER, RECORDING = "pmcstat", "samples.pmc.gz"
 _SIGNS_OF_LOSS = ("sampling was paused", "discarded")
@@ -19,9 +19,9 @@ def read(folder: Path, addresses: bool) -> Recording:
     options = ReadOptions(
         event_names=(settings["event"],) if "event" in settings else (),
         root=folder / board_files.ROOT,
-        executable=folder / INTERPRETER,
+        executable=executable_in(folder),
         # This leaves out the launcher. A program that a linker was told to run has its name.
-        process=PurePosixPath(settings.get("linker") or INTERPRETER).name,
+        process=PurePosixPath(settings.get("linker") or executable_in(folder)).name,
         process_frames=False,
         addresses=addresses,
     )

@@ -1,6 +1,7 @@
 """Quotes and stores what a workload printed, however much that was."""
 
 import filecmp
+import hashlib
 import os
 import re
 from contextlib import suppress
@@ -9,6 +10,7 @@ from pathlib import Path
 from cheriscope.diagnosis import RECORD_MARK
 from cheriscope.diagnosis.pauses import without_report
 from cheriscope.files import marked_lines, tail, write_atomically
+from cheriscope.model.workload import Outcome
 from cheriscope.runs.layout import STDERR, STDOUT
 
 _QUOTED_BYTES = 160
@@ -60,3 +62,9 @@ def _shortened(path: Path) -> bytes:
         return excerpt(path)
     records = (line for _, line in marked_lines(path, RECORD_MARK))
     return re.sub(RECORD_MARK + b".*", b"", excerpt(path)) + b"".join(records)
+
+
+def printed_outcome(stdout: Path) -> Outcome:
+    """The outcome of a program that reports nothing of itself: its answer is what it printed."""
+    with stdout.open("rb") as printed:
+        return Outcome(answer=f"sha256:{hashlib.file_digest(printed, 'sha256').hexdigest()}")

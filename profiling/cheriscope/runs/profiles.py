@@ -9,10 +9,14 @@ from cheriscope.diagnosis.python_frames import with_python_names
 from cheriscope.diagnosis.records import read_functions
 from cheriscope.errors import InputError, known
 from cheriscope.model.configuration import STOCK
+from cheriscope.model.profile import Profile
 from cheriscope.model.profile_run import ModeRun, ProfilePlan, ProfileRun
 from cheriscope.runs.folder import read_manifest
 from cheriscope.runs.layout import RAW, STDERR, STDOUT
 from cheriscope.runs.samplers import read_recording
+
+_LOADER = "ld-linux"
+_NOTABLE_LOADING = 0.05
 
 
 def choose_mode(runs: Sequence[ProfileRun], wanted: str | None) -> str:
@@ -47,6 +51,8 @@ def read_profile_run(folder: Path, *, addresses: bool = False) -> ProfileRun:
         for name, build in plan.modes.items()
         if build.answer != answer
     ]
+    if manifest.project and modes[0].recording.profile.exact:
+        warnings += _start_up_warning(modes[0].recording.profile)
     if plan.stock:
         raw = folder / RAW / STOCK
         stock = ModeRun(STOCK, raw, plan.stock.tunables, read_recording(plan.sampling.sampler, raw))
@@ -56,3 +62,11 @@ def read_profile_run(folder: Path, *, addresses: bool = False) -> ProfileRun:
                 f" work; see {RAW}/{STOCK}/{STDOUT}"
             )
     return ProfileRun(folder, manifest, tuple(modes), tuple(warnings), stock)
+
+
+def _start_up_warning(profile: Profile) -> list[str]:
+    """A C program is measured whole, and loading it costs about the same in every mode."""
+    loading = sum(cost for stack, cost in profile.stacks.items() if stack.startswith(_LOADER))
+    share = loading / profile.total
+    warning = f"{share:.0%} of the instructions load the program, which pulls ratios towards 1"
+    return [f"{warning}; use a longer workload"] * (share >= _NOTABLE_LOADING)

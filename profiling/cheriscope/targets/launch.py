@@ -16,6 +16,7 @@ from cheriscope.building.program import Job
 from cheriscope.diagnosis.faults import read_fault
 from cheriscope.errors import RunError
 from cheriscope.files import write_tree
+from cheriscope.runs.allocations import ALLOCATIONS_FILE
 from cheriscope.runs.callgrind import MARKER
 from cheriscope.runs.capability_counts import COUNTS_FILE
 from cheriscope.runs.layout import STDERR
@@ -57,9 +58,9 @@ class Launch:
         in_place = self.job.arguments_in_place
         executable = self.scratch / self.job.build.program.name
         return self.processes.run(
-            [*tool, str(executable), *(in_place or self.job.arguments)],
+            [*tool, str(executable), *(self.job.arguments if in_place is None else in_place)],
             self.folder,
-            cwd=None if in_place else self.scratch / "work",
+            cwd=self.scratch / "work" if in_place is None else None,
             environment={**ENVIRONMENT, **self._counting_environment(), **self.job.environment},
             timeout=self.job.timeout,
             limit=limit,
@@ -70,9 +71,11 @@ class Launch:
         return wanted if self.job.build.configuration.counting else {}
 
     def keep_counts(self) -> None:
-        """Store the capability operations that the job counted, if it counted any."""
-        if (self.scratch / _COUNTS).exists():
-            compress(self.scratch / _COUNTS, self.folder / COUNTS_FILE)
+        """Store the capability operations or the allocations that the job counted, if any."""
+        allocations = f"{self.job.build.program.name}.allocations"
+        for written, stored in ((_COUNTS, COUNTS_FILE), (allocations, ALLOCATIONS_FILE)):
+            if (self.scratch / written).exists():
+                compress(self.scratch / written, self.folder / stored)
 
     def require_success(self, ending: Ending) -> None:
         if ending.timed_out:
@@ -80,7 +83,8 @@ class Launch:
             raise failure(self.job, self.folder, cause, JobTimedOut)
         if ending.status != 0:
             cause = describe_status(ending.status) + last_line(self.folder / STDERR)
-            raise failure(self.job, self.folder, str(read_fault(self.folder / STDERR) or cause))
+            fault = read_fault(self.folder / STDERR, self.job.build.configuration)
+            raise failure(self.job, self.folder, str(fault or cause))
 
 
 @contextmanager
@@ -89,6 +93,7 @@ def launching(processes: Processes, job: Job, folder: Path) -> Iterator[Launch]:
     with tempfile.TemporaryDirectory(prefix="cheriscope-") as name:
         scratch = Path(name)
         (scratch / job.build.program.name).symlink_to(job.build.path)
+        (scratch / "work").mkdir()
         write_tree(scratch / "work", job.workload.files)
         yield Launch(processes, job, folder.absolute(), scratch)
 

@@ -42,7 +42,8 @@ def samples(shared, path, period, root, linker, compartments, dear_crossings):
 
     Dear crossings add 30 in a trampoline, and 10 in memcpy beyond it.
     """
-    program, libc = Path("../micropython").resolve(), f"{root}/lib/libc.so.7"
+    name = "program" if Path("../program").exists() else "micropython"
+    program, libc = Path("..", name).resolve(), f"{root}/lib/libc.so.7"
     base, page, at = _layout(program, PROGRAM_BASE)
     _, library_page, in_library = _layout(libc, LIBRARY_BASE)
     log = Log(Path(shared, "pmclog_writer")).allocate(event=7, flags=FROM_TABLE, period=period)

@@ -71,6 +71,7 @@ env() {
 
 host_interpreter() {
     [ -x "$1" ] || return
+    case $1 in */program) tail -n 1 "$1" | sed 's/.* runs as //' && return ;; esac
     defines=$(tail -n 1 "$1" | tr ' ' '\n' | grep -a '^-DMICROPY_CHERI_[CP]' | tr -d '\n')
     link=$shared/host$(echo "$defines" | tr = _) # env would take a path with = for a variable.
     [ -e "$link" ] || helper host-interpreter "$defines" "$link"
@@ -175,6 +176,7 @@ cc() {
         previous=$word
     done
     case " $* " in
+    *"/src=/source "*) c_program_cc "$@" ;;
     *" -E "*" - ") exec clang-19 -E -w -I. -I../.. -Ibuild -Ivariants/cheri - ;;
     *" -E "*) ;;
     *" -c "*)
@@ -186,4 +188,17 @@ cc() {
         { cat "$shared/$abi" && echo && cat build/py/gc.o; } >"$output"
         ;;
     esac
+}
+
+# A C program is really compiled, for the host. Its Morello-shaped file says where that is.
+c_program_cc() {
+    flags=$*
+    for word; do
+        shift
+        case $word in -m* | --config | *.cfg) ;; *) set -- "$@" "$word" ;; esac
+    done
+    clang-19 "$@" || return
+    case " $* " in *" -c "*) return ;; esac
+    real=$(mktemp "$shared/c-program-XXXXXX") && mv "$output" "$real" || return
+    { cat "$shared/$abi" && echo && echo "$flags runs as $real"; } >"$output"
 }

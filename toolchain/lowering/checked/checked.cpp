@@ -13,7 +13,7 @@ void lowerToChecked(llvm::Module &module, const LoweringOptions &options) {
         insertSafepoints(function);
     }
     describeGlobals(module);
-    splitCapabilities(module);
+    splitCapabilities(module, options);
 }
 
 } // namespace purecap

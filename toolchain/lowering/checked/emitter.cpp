@@ -17,24 +17,64 @@ MDNode *aliasKind(LLVMContext &context, StringRef name) {
 
 } // namespace
 
-Emitter::Emitter(Module &module)
-    : IRBuilder<>(module.getContext()), module(module),
+Emitter::Emitter(Module &module, LossSites *sites)
+    : IRBuilder<>(module.getContext()), module(module), sites(sites),
       dataKinds{aliasKind(Context, "data"), aliasKind(Context, "spill")},
       tagKinds{aliasKind(Context, "tag"), aliasKind(Context, "spill's tag")} {}
 
-Capability Emitter::untagged(Value *address) {
-    return {address, getInt64(0), getFalse()};
+Value *Emitter::currentSite() {
+    auto *variable = cast<GlobalVariable>(module.getOrInsertGlobal("__checked_site", getInt32Ty()));
+    variable->setThreadLocalMode(GlobalValue::LocalExecTLSModel);
+    variable->setDSOLocal(true);
+    return CreateThreadLocalAddress(variable);
 }
 
-Capability Emitter::code(Value *address, Value *tag) {
-    return {address, CreateSelect(tag, getInt64(MORELLO_CODE), getInt64(0)), tag};
+Value *Emitter::lostTag(checked_tag cause) {
+    if (sites)
+        return getInt32(sites->numberOf(getCurrentDebugLocation(), "") | cause);
+    return CreateOr(CreateLoad(getInt32Ty(), currentSite()), cause);
+}
+
+Value *Emitter::isTagged(const Capability &capability) {
+    return CreateICmpEQ(capability.tag, getInt32(TAG_VALID));
+}
+
+CallInst *Emitter::atSite(StringRef callee, function_ref<CallInst *()> makeCall) {
+    if (sites) {
+        CreateStore(getInt32(sites->numberOf(getCurrentDebugLocation(), callee)), currentSite());
+        return makeCall();
+    }
+    // A callback or a signal handler may set a site of its own.
+    Value *site = CreateLoad(getInt32Ty(), currentSite());
+    CallInst *call = makeCall();
+    CreateStore(site, currentSite());
+    return call;
+}
+
+void Emitter::noteAddress(const Capability &stripped) {
+    usuallyOr(CreateNot(isTagged(stripped)), getInt32(0), "__checked_note_address", [&] {
+        return SmallVector<Value *>{stripped.address, stripped.metadata, lostTag(TAG_NEVER_SET)};
+    });
+}
+
+Capability Emitter::untagged(Value *address, checked_tag cause) {
+    return {address, getInt64(0), lostTag(cause)};
+}
+
+Capability Emitter::tagged(Value *address, Value *metadata) {
+    return {address, metadata, getInt32(TAG_VALID)};
+}
+
+Capability Emitter::code(Value *address, Value *exists) {
+    return {address, CreateSelect(exists, getInt64(MORELLO_CODE), getInt64(0)),
+            CreateZExt(exists, getInt32Ty())};
 }
 
 Capability Emitter::smallObject(Value *address, uint64_t size, uint64_t permissions) {
     Value *top = CreateAnd(CreateAdd(address, getInt64(size)), MORELLO_TOP_MASK);
     Value *bounds =
         CreateOr(CreateShl(top, MORELLO_TOP_SHIFT), CreateAnd(address, MORELLO_BOTTOM_MASK));
-    return {address, CreateOr(bounds, permissions | MORELLO_SMALL), getTrue()};
+    return tagged(address, CreateOr(bounds, permissions | MORELLO_SMALL));
 }
 
 /// An address below the base gives 0xc000 or more, which is beyond any small length.
@@ -67,16 +107,17 @@ Value *Emitter::usuallyOr(Value *isUsual, Value *usual, StringRef name,
 }
 
 Value *Emitter::tagAfterMove(const Capability &from, Value *offset) {
-    if (from.tag == getFalse())
+    if (isTagged(from) == getFalse())
         return from.tag;
     // From within 32 KiB above a small base to within that again is always representable.
     Value *position = offsetInSmallBounds(from);
     Value *stays = CreateICmpULT(CreateOr(position, CreateAdd(position, offset)), getInt64(0x8000));
     Value *isSmall = CreateICmpEQ(CreateAnd(from.metadata, MORELLO_SMALL | MORELLO_TYPE_MASK),
                                   getInt64(MORELLO_SMALL));
-    Value *keepsTag = CreateOr(CreateAnd(stays, isSmall), CreateNot(from.tag));
-    return usuallyOr(keepsTag, from.tag, "__checked_can_move", [&] {
-        return SmallVector<Value *>{from.address, from.metadata, CreateAdd(from.address, offset)};
+    Value *keepsTag = CreateOr(CreateAnd(stays, isSmall), CreateNot(isTagged(from)));
+    return usuallyOr(keepsTag, from.tag, "__checked_move", [&] {
+        return SmallVector<Value *>{from.address, from.metadata, CreateAdd(from.address, offset),
+                                    lostTag(TAG_MOVED)};
     });
 }
 
@@ -100,7 +141,7 @@ Location Emitter::check(const Capability &base, Value *offset, uint64_t size, ch
         CreateSub(CreateLShr(base.metadata, MORELLO_TOP_SHIFT), base.metadata), MORELLO_TOP_MASK);
     Value *position = offsetInSmallBounds(base);
     Value *room = CreateSub(length, position);
-    Value *isUsual = CreateAnd(base.tag, CreateIsNull(wrong));
+    Value *isUsual = CreateAnd(isTagged(base), CreateIsNull(wrong));
     if (constant && constant->getValue().ult(MORELLO_SMALL_LIMIT)) {
         isUsual =
             CreateAnd(isUsual, CreateICmpSGE(room, getInt64(constant->getZExtValue() + size)));
@@ -117,7 +158,9 @@ Location Emitter::check(const Capability &base, Value *offset, uint64_t size, ch
             Value *isGlobal = CreateIsNotNull(CreateAnd(stored->metadata, MORELLO_GLOBAL));
             Value *ifTagged = CreateSelect(isGlobal, getInt32(ACCESS_STORE_CAPABILITY),
                                            getInt32(ACCESS_STORE_LOCAL_CAPABILITY));
-            kind = CreateSelect(stored->tag, ifTagged, getInt32(ACCESS_STORE_UNTAGGED));
+            kind = CreateSelect(isTagged(*stored), ifTagged, getInt32(ACCESS_STORE_UNTAGGED));
+        } else if (access == ACCESS_LOAD_CAPABILITY) {
+            kind = CreateOr(lostTag(TAG_NEVER_SET), kind);
         }
         return SmallVector<Value *>{base.address, base.metadata,  base.tag,
                                     address,      getInt64(size), kind};
@@ -137,7 +180,8 @@ Location Emitter::unchecked(Value *data, uint64_t size) {
 }
 
 Value *Emitter::checkBranch(const Capability &target) {
-    Value *isUsual = CreateAnd(target.tag, CreateICmpEQ(target.metadata, getInt64(MORELLO_CODE)));
+    Value *isUsual =
+        CreateAnd(isTagged(target), CreateICmpEQ(target.metadata, getInt64(MORELLO_CODE)));
     return usuallyOr(isUsual, target.address, "__checked_access", [&] {
         return SmallVector<Value *>{target.address, target.metadata, target.tag,
                                     target.address, getInt64(1),     getInt32(ACCESS_BRANCH)};
@@ -153,7 +197,7 @@ Capability Emitter::loadCapability(const Location &from, bool isVolatile) {
     Value *upperHalf = CreateConstGEP1_64(getInt64Ty(), from.data, 1);
     return {load(getInt64Ty(), from.data, dataKinds[from.isSpill]),
             load(getInt64Ty(), upperHalf, dataKinds[from.isSpill]),
-            CreateIsNotNull(load(getInt8Ty(), from.tag, tagKinds[from.isSpill]))};
+            load(getInt32Ty(), from.tag, tagKinds[from.isSpill])};
 }
 
 void Emitter::storeCapability(const Capability &value, const Location &to, bool isVolatile) {
@@ -162,15 +206,16 @@ void Emitter::storeCapability(const Capability &value, const Location &to, bool 
     };
     store(value.address, to.data, dataKinds[to.isSpill]);
     store(value.metadata, CreateConstGEP1_64(getInt64Ty(), to.data, 1), dataKinds[to.isSpill]);
-    store(CreateZExt(value.tag, getInt8Ty()), to.tag, tagKinds[to.isSpill]);
+    store(value.tag, to.tag, tagKinds[to.isSpill]);
 }
 
 void Emitter::clearTags(const Location &written, uint64_t size) {
-    const auto clear = [this](Value *tag) {
-        CreateStore(getInt8(0), tag)->setMetadata(LLVMContext::MD_tbaa, tagKinds[0]);
+    Value *lost = lostTag(TAG_OVERWRITTEN);
+    const auto clear = [&](Value *tag) {
+        CreateStore(lost, tag)->setMetadata(LLVMContext::MD_tbaa, tagKinds[0]);
     };
     for (uint64_t granule = 0; granule * GRANULE_BYTES < size; ++granule)
-        clear(CreateConstGEP1_64(getInt8Ty(), written.tag, granule));
+        clear(CreateConstGEP1_64(getInt32Ty(), written.tag, granule));
     if (written.lastTag)
         clear(written.lastTag);
 }
@@ -180,8 +225,8 @@ void Emitter::markAsData(Instruction &access) const {
 }
 
 Value *Emitter::tagOf(Value *address) {
-    return CreateIntToPtr(CreateAdd(CreateLShr(address, GRANULE_SHIFT), getInt64(TAGS_START)),
-                          getPtrTy());
+    Value *offset = CreateMul(CreateLShr(address, GRANULE_SHIFT), getInt64(sizeof(uint32_t)));
+    return CreateIntToPtr(CreateAdd(offset, getInt64(TAGS_START)), getPtrTy());
 }
 
 Constant *Emitter::runtimeVariable(StringRef name) {
@@ -196,9 +241,6 @@ CallInst *Emitter::callRuntime(StringRef name, Type *result, ArrayRef<Value *> a
         types.push_back(argument->getType());
     CallInst *call = CreateCall(
         module.getOrInsertFunction(name, FunctionType::get(result, types, false)), arguments);
-    for (const auto [index, type] : enumerate(types))
-        if (type->isIntegerTy(1))
-            call->addParamAttr(index, Attribute::ZExt);
     call->setDoesNotThrow();
     return call;
 }

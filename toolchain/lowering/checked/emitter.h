@@ -1,7 +1,7 @@
 #ifndef PURECAP_LOWERING_CHECKED_EMITTER_H
 #define PURECAP_LOWERING_CHECKED_EMITTER_H
 
-#include "lowering/checked/steps.h"
+#include "lowering/checked/sites.h"
 
 #include <array>
 
@@ -10,6 +10,7 @@ namespace purecap {
 struct Capability {
     llvm::Value *address;
     llvm::Value *metadata;
+    /// TAG_VALID, or else where and how the tag was lost.
     llvm::Value *tag;
 
     [[nodiscard]] std::array<llvm::Value *, 3> parts() const { return {address, metadata, tag}; }
@@ -30,10 +31,20 @@ struct Location {
 /// usual permissions, and calls the run time for every other case, faults included.
 class Emitter : public llvm::IRBuilder<> {
 public:
-    explicit Emitter(llvm::Module &module);
+    /// `sites` is null for the run time's own code, which passes on the site of the call to it.
+    Emitter(llvm::Module &module, LossSites *sites);
 
-    Capability untagged(llvm::Value *address);
-    Capability code(llvm::Value *address, llvm::Value *tag);
+    /// The tag of a value that loses its own here.
+    llvm::Value *lostTag(checked_tag cause);
+    llvm::Value *isTagged(const Capability &capability);
+    /// Runs `makeCall`, and sees to it that the callee can tell which line of the program called
+    /// it.
+    llvm::CallInst *atSite(llvm::StringRef callee, llvm::function_ref<llvm::CallInst *()> makeCall);
+    void noteAddress(const Capability &stripped);
+
+    Capability untagged(llvm::Value *address, checked_tag cause);
+    Capability tagged(llvm::Value *address, llvm::Value *metadata);
+    Capability code(llvm::Value *address, llvm::Value *exists);
     /// For an object that is known to be under 16 KiB.
     Capability smallObject(llvm::Value *address, uint64_t size, uint64_t permissions);
     /// The tag after adding `offset` to the address.
@@ -57,12 +68,14 @@ public:
                                 llvm::ArrayRef<llvm::Value *> arguments);
 
 private:
+    llvm::Value *currentSite();
     llvm::Value *offsetInSmallBounds(const Capability &capability);
     /// `usual` if `isUsual` holds, and otherwise the result of the run time's function `name`.
     llvm::Value *usuallyOr(llvm::Value *isUsual, llvm::Value *usual, llvm::StringRef name,
                            llvm::function_ref<llvm::SmallVector<llvm::Value *>()> arguments);
 
     llvm::Module &module;
+    LossSites *sites;
     /// Type-based alias information, indexed by Location::isSpill.
     std::array<llvm::MDNode *, 2> dataKinds;
     std::array<llvm::MDNode *, 2> tagKinds;

@@ -37,7 +37,7 @@ Capability Frame::allocate(AllocaInst &local) {
     Value *metadata = emit.callRuntime(
         "__checked_allocate_on_stack", emit.getInt64Ty(),
         {emit.CreateMul(count, emit.getInt64(each)), emit.getInt64(local.getAlign().value())});
-    return {stackPointer(), metadata, emit.getTrue()};
+    return emit.tagged(stackPointer(), metadata);
 }
 
 std::optional<Location> Frame::locate(const AllocaInst &local, uint64_t offset, uint64_t size,
@@ -49,7 +49,7 @@ std::optional<Location> Frame::locate(const AllocaInst &local, uint64_t offset, 
     if (mustAlign && start % GRANULE_BYTES)
         return std::nullopt;
     const auto tagAt = [this](uint64_t position) {
-        return emit.CreateConstGEP1_64(emit.getInt8Ty(), tags, position / GRANULE_BYTES);
+        return emit.CreateConstGEP1_64(emit.getInt32Ty(), tags, position / GRANULE_BYTES);
     };
     const bool straddles = start % GRANULE_BYTES + size > GRANULE_BYTES;
     return Location{emit.CreateConstGEP1_64(emit.getInt8Ty(), data, start), tagAt(start),

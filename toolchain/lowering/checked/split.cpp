@@ -8,20 +8,19 @@ namespace {
 using namespace llvm;
 
 std::array<Type *, 3> partTypes(LLVMContext &context) {
-    return {Type::getInt64Ty(context), Type::getInt64Ty(context), Type::getInt1Ty(context)};
+    return {Type::getInt64Ty(context), Type::getInt64Ty(context), Type::getInt32Ty(context)};
 }
 
 /// The type and the attributes that a function, or a call, has once its pointers are split.
 std::pair<FunctionType *, AttributeList> splitSignature(FunctionType *type,
                                                         AttributeList attributes) {
     LLVMContext &context = type->getContext();
-    const AttributeSet none;
     SmallVector<Type *> parameters;
     SmallVector<AttributeSet> ofParameters;
     for (const auto [index, parameter] : enumerate(type->params())) {
         if (parameter->isPointerTy()) {
             append_range(parameters, partTypes(context));
-            ofParameters.append({none, none, none.addAttribute(context, Attribute::ZExt)});
+            ofParameters.append(3, AttributeSet());
         } else {
             parameters.push_back(parameter);
             ofParameters.push_back(attributes.getParamAttrs(index));
@@ -48,8 +47,8 @@ bool needsTag(const Value &derived) {
 
 class Splitter {
 public:
-    Splitter(Function &original, Function &function)
-        : function(function), emit(*function.getParent()) {
+    Splitter(Function &original, Function &function, LossSites *sites)
+        : function(function), emit(*function.getParent(), sites) {
         Argument *next = function.arg_begin();
         for (Argument &argument : original.args()) {
             if (argument.getType()->isPointerTy()) {
@@ -87,13 +86,13 @@ private:
         if (!isa<Constant>(pointer))
             return capabilities.at(pointer);
         if (isa<ConstantPointerNull, UndefValue>(pointer))
-            return emit.untagged(emit.getInt64(0));
+            return emit.untagged(emit.getInt64(0), TAG_CONSTANT);
         Value *address = emit.CreatePtrToInt(pointer, emit.getInt64Ty());
         if (isa<BlockAddress>(pointer))
             return emit.code(address, emit.getTrue());
         auto *global = dyn_cast<GlobalValue>(pointer);
         if (!global)
-            return emit.untagged(address);
+            return emit.untagged(address, TAG_CONSTANT);
         if (global->getValueType()->isFunctionTy()) {
             // On Morello the low bit of a function's address selects the C64 instruction set.
             Value *exists = emit.CreateIsNotNull(global);
@@ -102,7 +101,7 @@ private:
         }
         LoadInst *metadata = emit.CreateLoad(emit.getInt64Ty(), metadataVariableOf(*global));
         metadata->setMetadata(LLVMContext::MD_invariant_load, MDNode::get(emit.getContext(), {}));
-        return {address, metadata, emit.getTrue()};
+        return emit.tagged(address, metadata);
     }
 
     bool define(Instruction &pointer, const Capability &capability) {
@@ -197,7 +196,7 @@ private:
         };
         phis.push_back(&phi);
         return define(phi,
-                      {part(emit.getInt64Ty()), part(emit.getInt64Ty()), part(emit.getInt1Ty())});
+                      {part(emit.getInt64Ty()), part(emit.getInt64Ty()), part(emit.getInt32Ty())});
     }
 
     void fillPhi(PHINode &phi) {
@@ -242,10 +241,9 @@ private:
     }
 
     Capability stackCapability() {
-        return {
+        return emit.tagged(
             frame->stackPointer(),
-            emit.CreateLoad(emit.getInt64Ty(), emit.runtimeVariable("__checked_stack_metadata")),
-            emit.getTrue()};
+            emit.CreateLoad(emit.getInt64Ty(), emit.runtimeVariable("__checked_stack_metadata")));
     }
 
     Capability threadLocal(IntrinsicInst &call) {
@@ -259,17 +257,21 @@ private:
             return emit.smallObject(address, size, permissions);
         Value *bounds =
             emit.callRuntime("__checked_encode", emit.getInt64Ty(), {address, emit.getInt64(size)});
-        return {address, emit.CreateOr(bounds, permissions), emit.getTrue()};
+        return emit.tagged(address, emit.CreateOr(bounds, permissions));
     }
 
     bool splitIntrinsic(IntrinsicInst &call) {
         if (isa<MemIntrinsic>(call)) {
-            SmallVector<Value *> arguments = splitArguments(call, 3);
-            for (Value *&argument : drop_begin(arguments, 3))
-                if (!argument->getType()->isIntegerTy(1))
-                    argument = emit.CreateZExt(argument, emit.getInt64Ty());
-            emit.callRuntime(isa<MemSetInst>(call) ? "__checked_fill" : "__checked_copy",
-                             emit.getVoidTy(), arguments)
+            SmallVector<Value *> arguments = splitArguments(call, 2);
+            arguments.push_back(emit.CreateZExt(call.getArgOperand(2), emit.getInt64Ty()));
+            const bool fills = isa<MemSetInst>(call);
+            if (fills)
+                arguments[3] = emit.CreateZExt(arguments[3], emit.getInt64Ty());
+            emit.atSite("",
+                        [&] {
+                            return emit.callRuntime(fills ? "__checked_fill" : "__checked_copy",
+                                                    emit.getVoidTy(), arguments);
+                        })
                 ->addFnAttr(Attribute::NoMerge);
             return true;
         }
@@ -279,10 +281,11 @@ private:
         case Intrinsic::frameaddress:
             return define(call, stackCapability());
         case Intrinsic::returnaddress:
-            return define(call, emit.untagged(emit.CreatePtrToInt(emit.Insert(call.clone()),
-                                                                  emit.getInt64Ty())));
+            return define(
+                call, emit.code(emit.CreatePtrToInt(emit.Insert(call.clone()), emit.getInt64Ty()),
+                                emit.getTrue()));
         case Intrinsic::stacksave:
-            return define(call, emit.untagged(frame->stackPointer()));
+            return define(call, emit.untagged(frame->stackPointer(), TAG_CAST));
         case Intrinsic::stackrestore:
             frame->setStackPointer(capabilityOf(call.getArgOperand(0)).address);
             return true;
@@ -293,12 +296,28 @@ private:
         }
     }
 
+    /// If only the operand that was passed over has a tag, then this is where it is lost.
+    Capability passOver(Capability result, const Capability &other) {
+        Value *isLost = emit.CreateAnd(emit.CreateNot(emit.isTagged(result)), emit.isTagged(other));
+        result.tag = emit.CreateSelect(isLost, emit.lostTag(TAG_PASSED_OVER), result.tag);
+        return result;
+    }
+
     bool splitPrimitive(CallInst &call, StringRef name) {
         const SmallVector<Value *> parts = splitArguments(call, call.arg_size());
         if (name == "metadata")
             return replace(call, parts[1]);
         if (name == "tag")
+            return replace(call, emit.isTagged({parts[0], parts[1], parts[2]}));
+        if (name == "tag_or_loss")
             return replace(call, parts[2]);
+        if (name == "note_address") {
+            emit.noteAddress({parts[0], parts[1], parts[2]});
+            return true;
+        }
+        if (name == "pass_over")
+            return define(call,
+                          passOver({parts[0], parts[1], parts[2]}, {parts[3], parts[4], parts[5]}));
         if (name == "forge")
             return define(call, {parts[0], parts[1], parts[2]});
         if (name == "stack")
@@ -318,7 +337,8 @@ private:
             return splitPrimitive(call, name);
         if (call.isInlineAsm())
             return false;
-        if (!isa<Function>(callee->stripPointerCastsAndAliases()))
+        const auto *known = dyn_cast<Function>(callee->stripPointerCastsAndAliases());
+        if (!known)
             callee = emit.CreateIntToPtr(
                 emit.CreateSub(emit.checkBranch(capabilityOf(callee)), emit.getInt64(1)),
                 emit.getPtrTy());
@@ -326,7 +346,13 @@ private:
         const auto [type, attributes] =
             splitSignature(call.getFunctionType(), call.getAttributes());
         Value *beforeJump = call.canReturnTwice() ? frame->stackPointer() : nullptr;
-        CallInst *result = emit.CreateCall(type, callee, splitArguments(call, call.arg_size()));
+        const auto makeCall = [&, type = type] {
+            return emit.CreateCall(type, callee, splitArguments(call, call.arg_size()));
+        };
+        const bool mayBeLibrary =
+            !known || (known->isDeclaration() && known->getName() != "__checked_poll");
+        CallInst *result =
+            mayBeLibrary ? emit.atSite(known ? known->getName() : "", makeCall) : makeCall();
         result->setAttributes(attributes);
         result->setCallingConv(call.getCallingConv());
         result->addFnAttr(Attribute::NoMerge);
@@ -341,7 +367,9 @@ private:
     /// Returns whether the instruction has been replaced.
     bool split(Instruction &instruction) {
         const auto addressOf = [&](unsigned index) {
-            return capabilityOf(instruction.getOperand(index)).address;
+            Value *pointer = instruction.getOperand(index);
+            return isa<ConstantPointerNull>(pointer) ? emit.getInt64(0)
+                                                     : capabilityOf(pointer).address;
         };
         if (auto *call = dyn_cast<CallInst>(&instruction))
             return splitCall(*call);
@@ -374,8 +402,10 @@ private:
             return replace(instruction,
                            emit.CreateZExtOrTrunc(addressOf(0), instruction.getType()));
         case Instruction::IntToPtr:
-            return define(instruction, emit.untagged(emit.CreateZExtOrTrunc(
-                                           instruction.getOperand(0), emit.getInt64Ty())));
+            return define(
+                instruction,
+                emit.untagged(emit.CreateZExtOrTrunc(instruction.getOperand(0), emit.getInt64Ty()),
+                              isa<Constant>(instruction.getOperand(0)) ? TAG_CONSTANT : TAG_CAST));
         case Instruction::IndirectBr:
             instruction.setOperand(
                 0, emit.CreateIntToPtr(emit.checkBranch(capabilityOf(instruction.getOperand(0))),
@@ -396,7 +426,8 @@ private:
 
 } // namespace
 
-void splitCapabilities(Module &module) {
+void splitCapabilities(Module &module, const LoweringOptions &options) {
+    LossSites sites;
     std::vector<std::pair<Function *, Function *>> moved;
     for (Function *original : SmallVector<Function *>(make_pointer_range(module))) {
         if (original->isIntrinsic())
@@ -409,7 +440,7 @@ void splitCapabilities(Module &module) {
     }
     for (const auto &[original, function] : moved) {
         if (!function->isDeclaration()) {
-            Splitter(*original, *function).run();
+            Splitter(*original, *function, options.isRuntime ? nullptr : &sites).run();
             // Names such as memcpy now mean gates. Inlining would mix up the alias information of
             // frames that use the same memory in turn, and a tail call would leave a backtrace
             // short.
@@ -421,6 +452,7 @@ void splitCapabilities(Module &module) {
         }
         original->eraseFromParent();
     }
+    sites.emitTable(module);
 }
 
 } // namespace purecap

@@ -7,8 +7,6 @@
 
 namespace purecap {
 
-/// Calls that the lowering replaces, and that the run time uses to take capabilities apart.
-constexpr llvm::StringLiteral PrimitivePrefix = "__purecap_capability_";
 /// Marks the loads and stores of spill slots.
 constexpr llvm::StringLiteral SpillMetadata = "purecap.spill";
 
@@ -37,7 +35,7 @@ bool isReadOnly(const llvm::GlobalVariable &global);
 void rememberReadOnly(llvm::GlobalVariable &global);
 
 /// Splits each pointer into address, metadata and tag, and checks each access.
-void splitCapabilities(llvm::Module &module);
+void splitCapabilities(llvm::Module &module, const LoweringOptions &options);
 
 } // namespace purecap
 

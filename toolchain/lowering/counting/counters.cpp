@@ -31,9 +31,16 @@ const DILocation *lineNear(const Instruction &instruction) {
     return nullptr;
 }
 
+/// A build may compile in several folders, so a name means little without its folder.
+std::string pathOf(const DILocation &line) {
+    if (!line.getDirectory().starts_with("/") || line.getFilename().starts_with("/"))
+        return line.getFilename().str();
+    return (line.getDirectory() + "/" + line.getFilename()).str();
+}
+
 json::Value describeSite(const Site &site) {
     const DILocation *line = lineNear(*site.cause);
-    return json::Array{site.kind, site.times, textOf(line ? line->getFilename() : ""),
+    return json::Array{site.kind, site.times, textOf(line ? pathOf(*line) : ""),
                        line ? line->getLine() : 0};
 }
 

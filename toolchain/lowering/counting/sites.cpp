@@ -17,7 +17,7 @@ namespace {
 
 using namespace llvm;
 
-/// The functions of <purecap/counted.h>. Each stands for one instruction.
+/// The functions of <purecap/operations.h>. Each stands for one instruction.
 constexpr StringLiteral CountedPrefix = "__cheri_counted_";
 /// Longer copies are left to the C library, whose own work is not counted.
 constexpr uint64_t MostBytesCopiedInline = 8 * CapabilityBytes;
@@ -26,7 +26,8 @@ StringRef kindOfCall(StringRef callee) {
     if (callee.consume_front(CountedPrefix))
         return StringSwitch<StringRef>(callee)
             .StartsWith("set_bounds", "bounds")
-            .Cases("keep_permissions", "clear_tag", "seal_entry", "permissions")
+            .Cases("keep_permissions", "clear_tag", "unseal", "build", "permissions")
+            .StartsWith("seal", "permissions")
             .Default("inspection");
     return StringSwitch<StringRef>(callee)
         .Case(PassVariadics, "variadics")

@@ -15,16 +15,3 @@ ldiv_t __purecap_ldiv(long dividend, long divisor) {
 lldiv_t __purecap_lldiv(long long dividend, long long divisor) {
     return (lldiv_t){dividend / divisor, dividend % divisor};
 }
-
-// Clang calls these for complex division, and for a product that came out as not-a-number.
-#define COMPLEX_HELPER(name, type) \
-    void __purecap_complex_##name(narrow result, type a, type b, type c, type d); \
-    _Complex type __purecap___##name(type a, type b, type c, type d) { \
-        _Complex type result; \
-        __purecap_complex_##name(NARROW(&result), a, b, c, d); \
-        return result; \
-    }
-COMPLEX_HELPER(muldc3, double)
-COMPLEX_HELPER(divdc3, double)
-COMPLEX_HELPER(mulsc3, float)
-COMPLEX_HELPER(divsc3, float)

@@ -20,7 +20,8 @@ typedef uint64_t narrow;
         library_##name(__VA_ARGS__); \
     })
 
-#define STANDARD_STREAM(name) \
+// One of the library's pointer variables.
+#define LIBRARY_VARIABLE(name) \
     ({ \
         extern narrow library_##name __asm__(#name); \
         library_##name; \
@@ -36,7 +37,8 @@ typedef uint64_t narrow;
 
 #include <cheriintrin.h>
 
-void *__purecap_capability_forge(uint64_t address, uint64_t metadata, bool tag);
+void *__purecap_capability_forge(uint64_t address, uint64_t metadata, uint32_t tag);
+uint32_t __purecap_capability_tag_or_loss(const volatile void *capability);
 
 static inline narrow readable(const void *buffer, size_t size) {
     return __checked_require(buffer, size, ACCESS_LOAD);
@@ -50,8 +52,17 @@ static inline narrow string_of_at_most(const char *string, size_t limit) {
     return __checked_require_string(string, limit);
 }
 
+static inline narrow wcs_of_at_most(const wchar_t *string, size_t limit) {
+    return __checked_require_wcs(string, limit);
+}
+
 static inline void wrote(void *buffer, size_t size) {
-    __checked_clear_tags(morello_without_flags(NARROW(buffer)), size);
+    __checked_clear_tags(morello_without_flags(NARROW(buffer)), size, TAG_OVERWRITTEN);
+}
+
+// Memory from the library's malloc may have held capabilities before.
+static inline void allocated(void *memory, size_t size) {
+    __checked_clear_tags(NARROW(memory), size, TAG_UNWRITTEN);
 }
 
 // The bytes from the pointer to the end of its bounds.
@@ -66,7 +77,7 @@ static inline void *wide(narrow address, size_t size) {
     if (!address)
         return NULL;
     return __purecap_capability_forge(address, MORELLO_READ_WRITE | morello_encode(address, size),
-                                      true);
+                                      TAG_VALID);
 }
 
 // A buffer must stay visible to a collector in another thread until the library has done with it.
@@ -91,7 +102,10 @@ void __purecap_free(void *memory);
 #define readable(buffer, size) ((void)(size), NARROW(buffer))
 #define writable(buffer, size) ((void)(size), NARROW(buffer))
 #define string_of_at_most(string, limit) ((void)(limit), NARROW(string))
+#define wcs_of_at_most(string, limit) ((void)(limit), NARROW(string))
 #define wrote(buffer, size) ((void)(size))
+#define allocated(memory, size) ((void)0)
+#define entry_point(function) NARROW(function)
 #define room_in(buffer) ((size_t)INT_MAX)
 #define wide(address, size) ((void *)(uintptr_t)(address))
 #define keep_alive(buffer) ((void)0)
@@ -129,11 +143,26 @@ static inline char *wide_string(narrow text) {
     return text ? wide(text, LIBRARY(size_t, strlen, text) + 1) : NULL;
 }
 
-// Memory from the library's malloc, which may have held capabilities before.
+static inline wchar_t *wide_wcs(narrow text) {
+    return text ? wide(text, (LIBRARY(size_t, wcslen, text) + 1) * sizeof(wchar_t)) : NULL;
+}
+
+// Checks a buffer that the library is about to fill.
+static inline narrow filled(void *buffer, size_t size) {
+    const narrow address = writable(buffer, size);
+    wrote(buffer, size);
+    return address;
+}
+
+// The library's pointer at this address.
+static inline narrow narrow_at(narrow address) {
+    return *(narrow *)wide(address, sizeof(narrow));
+}
+
 static inline void *fresh(narrow address, size_t size) {
     void *memory = wide(address, size);
     if (memory)
-        wrote(memory, size);
+        allocated(memory, size);
     return memory;
 }
 
@@ -153,5 +182,17 @@ static inline size_t product(size_t count, size_t each) {
     } while (0)
 
 char **__purecap_widen_vector(narrow vector);
+size_t __purecap_count_strings(char *const *strings);
+narrow __purecap_narrow_vector(narrow *into, char *const *strings);
+// A copy that lasts until the calling function returns.
+#define NARROW_VECTOR(strings) \
+    __purecap_narrow_vector( \
+        __builtin_alloca((__purecap_count_strings(strings) + 1) * sizeof(narrow)), strings)
+
+// Each of these exists only if the program uses the variable that it keeps in step.
+__attribute__((weak)) void __purecap_send_environ(void);
+__attribute__((weak)) void __purecap_fetch_environ(void);
+__attribute__((weak)) void __purecap_fetch_tzname(void);
+#define IF_LINKED(function) ((function) ? (function)() : (void)0)
 
 #endif

@@ -23,6 +23,18 @@ static inline struct library_list library_list_of(const narrow *packed) {
     return (struct library_list){48, 176, NARROW(packed), 0};
 }
 
+static inline size_t wcs_length(const wchar_t *text) {
+    return LIBRARY(size_t, wcslen, wcs_of_at_most(text, SIZE_MAX));
+}
+
+// A wide format's conversions are in ASCII, so a copy with a byte for each character shows them.
+static inline const char *in_bytes(char *bytes, const wchar_t *format) {
+    for (size_t index = 0; (bytes[index] = (char)(format[index] & ~0x7f ? '?' : format[index]));)
+        index++;
+    return bytes;
+}
+#define IN_BYTES(format) in_bytes(__builtin_alloca(wcs_length(format) + 1), format)
+
 static inline size_t most_arguments(const char *format) {
     size_t most = 1;
     for (; *format; format++)

@@ -10,6 +10,7 @@ struct target {
     char *buffer;
     size_t size;
     bool is_string;
+    bool is_wide;
 };
 
 static size_t size_of_number(const char *modifiers, char conversion) {
@@ -41,9 +42,10 @@ static const char *read_conversion(const char *cursor, va_list slots, struct tar
     }
     if (is_stored && conversion) {
         const size_t index = position ? position - 1 : *count;
-        struct target target = {((char *const *)slots)[index], 1, is_one_of(conversion, "s[")};
+        struct target target = {((char *const *)slots)[index], 1, is_one_of(conversion, "s["),
+                                *modifiers == 'l'};
         if (conversion == 'c')
-            target.size = width ? width : 1;
+            target.size = (width ? width : 1) * (target.is_wide ? sizeof(wchar_t) : 1);
         else if (!target.is_string)
             target.size = size_of_number(modifiers, conversion);
         targets[index] = target;
@@ -52,7 +54,19 @@ static const char *read_conversion(const char *cursor, va_list slots, struct tar
     return cursor + (*cursor != '\0');
 }
 
-static int scan(bool from_stream, narrow source, const char *format, va_list slots) {
+static int receive(bool from_stream, narrow source, const char *format, const wchar_t *wide_format,
+                   narrow arguments) {
+    const narrow text = wide_format ? NARROW(wide_format) : string(format);
+    if (wide_format)
+        return from_stream ? WAITING(int, __isoc99_vfwscanf, source, text, arguments)
+                           : LIBRARY(int, __isoc99_vswscanf, source, text, arguments);
+    return from_stream ? WAITING(int, __isoc99_vfscanf, source, text, arguments)
+                       : LIBRARY(int, __isoc99_vsscanf, source, text, arguments);
+}
+
+// If `wide_format` is given, `format` is only its likeness.
+static int scan(bool from_stream, narrow source, const char *format, const wchar_t *wide_format,
+                va_list slots) {
     const size_t most = most_arguments(format);
     struct target targets[most];
     __builtin_memset(targets, 0, sizeof targets);
@@ -64,30 +78,44 @@ static int scan(bool from_stream, narrow source, const char *format, va_list slo
     for (size_t index = 0; index < count; index++)
         packed[index] = writable(targets[index].buffer, targets[index].size);
     struct library_list native = library_list_of(packed);
-    const narrow text = string(format);
-    const int stored = from_stream ? WAITING(int, __isoc99_vfscanf, source, text, NARROW(&native))
-                                   : LIBRARY(int, __isoc99_vsscanf, source, text, NARROW(&native));
+    const int stored = receive(from_stream, source, format, wide_format, NARROW(&native));
     for (size_t index = 0; index < count; index++) {
         struct target target = targets[index];
         if (target.is_string && (long)index < stored)
-            target.size = LIBRARY(size_t, strlen, packed[index]) + 1;
-        (void)writable(target.buffer, target.size);
-        wrote(target.buffer, target.size);
+            target.size = target.is_wide
+                              ? (LIBRARY(size_t, wcslen, packed[index]) + 1) * sizeof(wchar_t)
+                              : LIBRARY(size_t, strlen, packed[index]) + 1;
+        filled(target.buffer, target.size);
     }
     return stored;
 }
 
 int __purecap___isoc99_vsscanf(const char *text, const char *format, va_list slots) {
-    return scan(false, string(text), format, slots);
+    return scan(false, string(text), format, NULL, slots);
 }
 WITH_VARIADIC_TWIN(__isoc99_, sscanf);
 
 int __purecap___isoc99_vfscanf(FILE *stream, const char *format, va_list slots) {
-    return scan(true, handle(stream), format, slots);
+    return scan(true, handle(stream), format, NULL, slots);
 }
 WITH_VARIADIC_TWIN(__isoc99_, fscanf);
 
 int __purecap___isoc99_vscanf(const char *format, va_list slots) {
-    return scan(true, STANDARD_STREAM(stdin), format, slots);
+    return scan(true, LIBRARY_VARIABLE(stdin), format, NULL, slots);
 }
 WITH_VARIADIC_TWIN(__isoc99_, scanf);
+
+int __purecap___isoc99_vswscanf(const wchar_t *text, const wchar_t *format, va_list slots) {
+    return scan(false, wcs_of_at_most(text, SIZE_MAX), IN_BYTES(format), format, slots);
+}
+WITH_VARIADIC_TWIN(__isoc99_, swscanf);
+
+int __purecap___isoc99_vfwscanf(FILE *stream, const wchar_t *format, va_list slots) {
+    return scan(true, handle(stream), IN_BYTES(format), format, slots);
+}
+WITH_VARIADIC_TWIN(__isoc99_, fwscanf);
+
+int __purecap___isoc99_vwscanf(const wchar_t *format, va_list slots) {
+    return scan(true, LIBRARY_VARIABLE(stdin), IN_BYTES(format), format, slots);
+}
+WITH_VARIADIC_TWIN(__isoc99_, wscanf);

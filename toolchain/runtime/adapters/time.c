@@ -13,6 +13,7 @@ struct library_tm {
 static struct tm *widen_time(struct tm *time, const struct library_tm *from) {
     __builtin_memcpy(time, from, offsetof(struct library_tm, zone));
     time->tm_zone = wide_string(from->zone);
+    IF_LINKED(__purecap_fetch_tzname);
     return time;
 }
 
@@ -48,15 +49,50 @@ BREAK_DOWN(localtime)
 NORMALISE(mktime)
 NORMALISE(timegm)
 
-size_t __purecap_strftime(char *buffer, size_t size, const char *format, const struct tm *time) {
+void __purecap_tzset(void) {
+    LIBRARY(void, tzset);
+    IF_LINKED(__purecap_fetch_tzname);
+}
+
+static struct library_tm with_zone(const struct tm *time) {
     struct library_tm given = narrow_time(time);
     given.zone = NARROW(time->tm_zone);
-    const narrow into = writable(buffer, size);
-    wrote(buffer, size);
-    return LIBRARY(size_t, strftime, into, size, string(format), NARROW(&given));
+    return given;
+}
+
+size_t __purecap_strftime(char *buffer, size_t size, const char *format, const struct tm *time) {
+    const struct library_tm given = with_zone(time);
+    return LIBRARY(size_t, strftime, filled(buffer, size), size, string(format), NARROW(&given));
+}
+
+size_t __purecap_strftime_l(char *buffer, size_t size, const char *format, const struct tm *time,
+                            void *locale) {
+    const struct library_tm given = with_zone(time);
+    return LIBRARY(size_t, strftime_l, filled(buffer, size), size, string(format), NARROW(&given),
+                   NARROW(locale));
+}
+
+size_t __purecap_wcsftime(wchar_t *buffer, size_t count, const wchar_t *format,
+                          const struct tm *time) {
+    const struct library_tm given = with_zone(time);
+    return LIBRARY(size_t, wcsftime, filled(buffer, product(count, sizeof *buffer)), count,
+                   wcs_of_at_most(format, SIZE_MAX), NARROW(&given));
+}
+
+char *__purecap_strptime(const char *text, const char *format, struct tm *time) {
+    struct library_tm given = narrow_time(time);
+    const narrow end = LIBRARY(narrow, strptime, string(text), string(format), NARROW(&given));
+    __builtin_memcpy(time, &given, offsetof(struct library_tm, zone));
+    return end ? (char *)text + (end - NARROW(text)) : NULL;
 }
 
 char *__purecap_asctime(const struct tm *time) {
     const struct library_tm given = narrow_time(time);
     return wide_string(LIBRARY(narrow, asctime, NARROW(&given)));
+}
+
+char *__purecap_asctime_r(const struct tm *time, char *buffer) {
+    const struct library_tm given = narrow_time(time);
+    const size_t size = sizeof "Thu Jan  1 00:00:00 1970\n";
+    return LIBRARY(narrow, asctime_r, NARROW(&given), filled(buffer, size)) ? buffer : NULL;
 }

@@ -14,6 +14,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <threads.h>
 
 #define GUARD_BYTES ((size_t)64 << 10)
 #define TRUSTED_BYTES ((size_t)256 << 10)
@@ -106,6 +107,13 @@ int __c18n_pthread_create(pthread_t *thread, const pthread_attr_t *given, void *
     if (error)
         free(start);
     return error;
+}
+
+// The thread's int comes back in the register that a pointer would, and thrd_join keeps no more.
+int __c18n_thrd_create(thrd_t *thread, thrd_start_t routine, void *argument) {
+    const int error =
+        __c18n_pthread_create(thread, NULL, (void *(*)(void *))(void (*)(void))routine, argument);
+    return error ? thrd_error : thrd_success;
 }
 
 void purecap_visit_stacks(void *bottom, void *top, void (*visit)(char *start, char *end)) {

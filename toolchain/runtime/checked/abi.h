@@ -7,10 +7,28 @@
 
 #include "morello.h"
 
-// Each 16 bytes of memory have one byte for their tag, at TAGS_START + address / 16.
+// Each 16 bytes of memory have a 32-bit tag, in an array at TAGS_START.
 #define TAGS_START 0x7fff8000
 #define GRANULE_SHIFT 4
 #define GRANULE_BYTES 16
+
+// A tag is TAG_VALID, or else says how it was lost, with the number of the source line above that.
+// It travels with its value, so a fault can name the line at no cost to the program.
+#define TAG_CAUSE_MASK 15U
+enum checked_tag {
+    TAG_NEVER_SET,
+    TAG_VALID,
+    TAG_CONSTANT,
+    TAG_CAST,
+    TAG_OVERWRITTEN,
+    TAG_COPIED_BADLY,
+    TAG_MOVED,
+    TAG_PASSED_OVER,
+    TAG_DERIVED_BADLY,
+    TAG_CLEARED,
+    TAG_LOADED_WITHOUT_PERMISSION,
+    TAG_UNWRITTEN,
+};
 
 enum checked_access {
     ACCESS_LOAD,

@@ -1,21 +1,27 @@
 // Reports a capability fault, and ends the process as CheriBSD would.
 
+#include "../../include/purecap/faults.h"
 #include "runtime.h"
 
-#include <dlfcn.h>
-#include <execinfo.h>
 #include <inttypes.h>
-#include <link.h>
 #include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#define MOST_FRAMES 48
-#define LINE_BYTES 1024
+static const struct {
+    const char *name;
+    int signal;
+    int cause;
+} faults[] = {
+    [FAULT_TAG] = {"tag", SIGPROT, PROT_CHERI_TAG},
+    [FAULT_SEAL] = {"seal", SIGPROT, PROT_CHERI_SEALED},
+    [FAULT_PERMISSION] = {"permission", SIGPROT, PROT_CHERI_PERM},
+    [FAULT_BOUNDS] = {"bounds", SIGPROT, PROT_CHERI_BOUNDS},
+    [FAULT_ALIGNMENT] = {"alignment", SIGBUS, BUS_ADRALN},
+    [FAULT_TAG_STORE] = {"tag store in a shared file", SIGSEGV, SEGV_STORETAG},
+};
 
 static const char *const access_names[] = {
     [ACCESS_LOAD] = "load",
@@ -28,119 +34,68 @@ static const char *const access_names[] = {
     [ACCESS_FREE] = "free",
 };
 
-// In the notation of CheriBSD's %#p.
-static void print_capability(CAPABILITY(shown)) {
+void __checked_describe(CAPABILITY(shown), uint64_t text) {
     static const struct {
         uint64_t bit;
         char letter;
     } letters[] = {{MORELLO_LOAD, 'r'},     {MORELLO_STORE, 'w'},     {MORELLO_EXECUTE, 'x'},
                    {MORELLO_LOAD_CAP, 'R'}, {MORELLO_STORE_CAP, 'W'}, {MORELLO_EXECUTIVE, 'E'}};
-    dprintf(STDERR_FILENO, "  capability: %#" PRIx64, shown_address);
-    if (!shown_metadata) {
-        dprintf(STDERR_FILENO, " (a plain integer, with no tag)\n");
+    static const char *const states[2][3] = {
+        {" (invalid)", " (invalid,sentry)", " (invalid,sealed)"}, {"", " (sentry)", " (sealed)"}};
+    const int used = snprintf((char *)text, DESCRIPTION_BYTES, "0x%" PRIx64, shown_address);
+    if (!shown_metadata)
         return;
-    }
     char permissions[sizeof letters / sizeof *letters + 1] = "";
     for (size_t index = 0; index < sizeof letters / sizeof *letters; index++)
         if (shown_metadata & letters[index].bit)
             permissions[strlen(permissions)] = letters[index].letter;
     const morello_bounds bounds = morello_decode(shown_address, shown_metadata);
-    dprintf(STDERR_FILENO, " [%s,%#" PRIx64 "-%#" PRIx64 "]%s%s, length %" PRIu64 "\n", permissions,
-            bounds.base, bounds.base + bounds.length, shown_tag ? "" : " (invalid)",
-            shown_metadata & MORELLO_TYPE_MASK ? " (sentry)" : "", bounds.length);
+    const uint64_t type = (shown_metadata & MORELLO_TYPE_MASK) >> MORELLO_TYPE_SHIFT;
+    snprintf((char *)text + used, DESCRIPTION_BYTES - used, " [%s,0x%" PRIx64 "-0x%" PRIx64 "]%s",
+             permissions, bounds.base, bounds.base + bounds.length,
+             states[shown_tag == TAG_VALID][type < 2 ? type : 2]);
 }
 
-// Starts the symboliser on those of the return addresses that are in the program.
-static FILE *symbolise(void **frames, int count) {
-    static char words[MOST_FRAMES + 1][32];
-    char *arguments[MOST_FRAMES + 4] = {LLVM_TOOLS "/llvm-symbolizer", "--relativenames", words[0]};
-    snprintf(words[0], sizeof words[0], "--obj=/proc/%d/exe", getpid());
-    int used = 0;
-    for (int index = 0; index < count; index++) {
-        Dl_info symbol;
-        struct link_map *image = NULL;
-        if (dladdr1(frames[index], &symbol, (void **)&image, RTLD_DL_LINKMAP) && !*image->l_name) {
-            used++;
-            snprintf(words[used], sizeof words[used], "%#lx",
-                     (uintptr_t)frames[index] - image->l_addr - 1);
-            arguments[used + 2] = words[used];
-        }
-    }
-    int ends[2];
-    posix_spawn_file_actions_t actions;
-    pid_t child = 0;
-    if (!used || pipe(ends) || posix_spawn_file_actions_init(&actions) ||
-        posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO) ||
-        posix_spawn(&child, arguments[0], &actions, NULL, arguments, NULL))
-        return NULL;
-    close(ends[1]);
-    return fdopen(ends[0], "r");
+static void report(enum checked_fault fault, CAPABILITY(base), uint64_t address, uint64_t size,
+                   enum checked_access access) {
+    char description[DESCRIPTION_BYTES];
+    __checked_describe(PARTS(base), (uint64_t)description);
+    const morello_bounds bounds = morello_decode(base_address, base_metadata);
+    dprintf(STDERR_FILENO, "CHERI fault: %s\n  capability: %s", faults[fault].name, description);
+    if (base_metadata)
+        dprintf(STDERR_FILENO, ", length %" PRIu64 "\n", bounds.length);
+    else
+        dprintf(STDERR_FILENO, " (a plain integer, with no tag)\n");
+    dprintf(STDERR_FILENO, "  access:     %s", access_names[access]);
+    if (access < ACCESS_BRANCH)
+        dprintf(STDERR_FILENO, " of %" PRIu64 " byte%s", size, size == 1 ? "" : "s");
+    dprintf(STDERR_FILENO, " at %#" PRIx64, address);
+    if (fault != FAULT_TAG && access != ACCESS_BRANCH)
+        dprintf(STDERR_FILENO, ", offset %" PRId64, (int64_t)(address - bounds.base));
+    dprintf(STDERR_FILENO, "\n");
+    if (fault == FAULT_TAG)
+        __checked_print_tag_loss(base_address, base_tag);
+    __checked_print_backtrace();
 }
 
-static bool read_frame(FILE *symbols, char *function, char *place) {
-    do {
-        if (!fgets(function, LINE_BYTES, symbols))
-            return false;
-    } while (*function == '\n');
-    if (!fgets(place, LINE_BYTES, symbols))
-        return false;
-    function[strcspn(function, "\n")] = '\0';
-    place[strcspn(place, "\n")] = '\0';
-    return true;
-}
-
-static void print_backtrace(void) {
-    static const char gate_prefix[] = "__purecap_";
-    void *frames[MOST_FRAMES];
-    const int count = backtrace(frames, MOST_FRAMES);
-    FILE *symbols = symbolise(frames, count);
-    if (!symbols) {
-        backtrace_symbols_fd(frames, count, STDERR_FILENO);
-        return;
-    }
-    char function[LINE_BYTES];
-    char place[LINE_BYTES];
-    char gate[LINE_BYTES] = "";
-    for (int depth = 0; read_frame(symbols, function, place);) {
-        if (strstr(place, "purecap-cc/") || *place == '?') {
-            if (!strncmp(function, gate_prefix, strlen(gate_prefix)))
-                snprintf(gate, sizeof gate, "%s", function + strlen(gate_prefix));
-            continue;
-        }
-        if (depth == 0)
-            dprintf(STDERR_FILENO, "  source:     %s%s%s\n  backtrace:\n", place,
-                    *gate ? ", in a call to " : "", gate);
-        dprintf(STDERR_FILENO, "    #%d %s %s\n", depth++,
-                strcmp(function, "__checked_main") ? function : "main", place);
-    }
-    fclose(symbols);
-    wait(NULL);
-}
-
-void __checked_fault(const char *kind, CAPABILITY(base), uint64_t address, uint64_t size,
+void __checked_fault(enum checked_fault fault, CAPABILITY(base), uint64_t address, uint64_t size,
                      enum checked_access access) {
+    const int number = faults[fault].signal;
+    // After a handler that returns, hardware would fault at the same place for ever.
+    __checked_offer_signal(number, faults[fault].cause, address);
+
     sigset_t signals;
     sigfillset(&signals);
     pthread_sigmask(SIG_SETMASK, &signals, NULL);
     // What the program printed shows how far it got. Another thread may be waiting in that stream.
     if (!ftrylockfile(stdout))
         fflush(stdout);
-    dprintf(STDERR_FILENO, "CHERI fault: %s\n", kind);
-    print_capability(PARTS(base));
-    dprintf(STDERR_FILENO, "  access:     %s", access_names[access]);
-    if (access < ACCESS_BRANCH)
-        dprintf(STDERR_FILENO, " of %" PRIu64 " byte%s", size, size == 1 ? "" : "s");
-    dprintf(STDERR_FILENO, " at %#" PRIx64, address);
-    if (base_tag && access != ACCESS_BRANCH)
-        dprintf(STDERR_FILENO, ", offset %" PRId64,
-                (int64_t)(address - morello_decode(base_address, base_metadata).base));
-    dprintf(STDERR_FILENO, "\n");
-    print_backtrace();
+    report(fault, PARTS(base), address, size, access);
 
-    signal(SIGNAL_PROTECTION, SIG_DFL);
-    sigdelset(&signals, SIGNAL_PROTECTION);
+    signal(number, SIG_DFL);
+    sigdelset(&signals, number);
     pthread_sigmask(SIG_SETMASK, &signals, NULL);
-    raise(SIGNAL_PROTECTION);
+    raise(number);
     abort();
 }
 

@@ -4,13 +4,12 @@
 
 #include "abi.h"
 
-// CheriBSD's SIGPROT.
-#define SIGNAL_PROTECTION 34
+#include <stddef.h>
 
 #ifdef __PURECAP_CC__
 #define CAPABILITY(name) const volatile void *name
 #else
-#define CAPABILITY(name) uint64_t name##_address, uint64_t name##_metadata, bool name##_tag
+#define CAPABILITY(name) uint64_t name##_address, uint64_t name##_metadata, uint32_t name##_tag
 #define PARTS(name) name##_address, name##_metadata, name##_tag
 #endif
 
@@ -20,7 +19,18 @@ uint64_t __checked_require(CAPABILITY(base), uint64_t size, enum checked_access 
 uint64_t __checked_require_string(CAPABILITY(string), uint64_t limit);
 // Faults unless the capability is tagged and points at its own base.
 uint64_t __checked_require_allocation(CAPABILITY(allocation));
-void __checked_clear_tags(uint64_t address, uint64_t size);
+// The same for a string of wchar_t, up to `limit` characters.
+uint64_t __checked_require_wcs(CAPABILITY(string), uint64_t limit);
+void __checked_clear_tags(uint64_t address, uint64_t size, enum checked_tag cause);
+void __checked_move_tags(uint64_t to, uint64_t from, uint64_t size);
+// The tag for a loss at the line of the program that last called out of its file.
+uint32_t __checked_lost_here(enum checked_tag cause);
+// Says whether the pages of a new mapping can hold tags.
+void __checked_map(uint64_t address, uint64_t size, bool holds_tags);
+bool __checked_holds_tags(uint64_t address);
+// Writes the capability as CheriBSD's %#p does.
+#define DESCRIPTION_BYTES 96
+void __checked_describe(CAPABILITY(shown), uint64_t text);
 
 // One thread at a time runs checked code, as on one core, which makes a capability's three parts
 // one atomic value. A thread lets go around each library call that may wait.
@@ -36,8 +46,22 @@ void __purecap_deliver_signal(int number, uint64_t information);
 
 #ifndef __PURECAP_CC__
 
-_Noreturn void __checked_fault(const char *kind, CAPABILITY(base), uint64_t address, uint64_t size,
-                               enum checked_access access);
+enum checked_fault {
+    FAULT_NONE,
+    FAULT_TAG,
+    FAULT_SEAL,
+    FAULT_PERMISSION,
+    FAULT_BOUNDS,
+    FAULT_ALIGNMENT,
+    FAULT_TAG_STORE,
+};
+_Noreturn void __checked_fault(enum checked_fault fault, CAPABILITY(base), uint64_t address,
+                               uint64_t size, enum checked_access access);
+void __checked_print_backtrace(void);
+void __checked_print_tag_loss(uint64_t address, uint32_t tag);
+// Runs the program's handler for a fault, if it has one and the signal is not blocked.
+void __checked_offer_signal(int number, int cause, uint64_t address);
+extern size_t __checked_mapping_count;
 _Noreturn void __checked_give_up(const char *reason);
 
 // The running thread's tagged stack.

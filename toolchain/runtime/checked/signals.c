@@ -45,25 +45,38 @@ bool __checked_has_deferred_signals(void) {
     return deferred != 0;
 }
 
+// Masks signals as the kernel would have.
+static void deliver(const siginfo_t *information) {
+    const int number = information->si_signo;
+    const int error = errno;
+    struct sigaction action;
+    sigset_t usual;
+    sigaction(number, NULL, &action);
+    if (!(action.sa_flags & SA_NODEFER))
+        sigaddset(&action.sa_mask, number);
+    pthread_sigmask(SIG_BLOCK, &action.sa_mask, &usual);
+    interrupted_library = false;
+    __purecap_deliver_signal(number, (uint64_t)information);
+    pthread_sigmask(SIG_SETMASK, &usual, NULL);
+    errno = error;
+}
+
 void __checked_deliver_deferred_signals(void) {
     while (deferred) {
-        const int error = errno;
         const int number = __builtin_ctzll(deferred) + 1;
         const siginfo_t information = deferred_information[number];
         deferred &= ~(UINT64_C(1) << (number - 1));
-
-        // Mask signals as the kernel would have.
-        struct sigaction action;
-        sigset_t usual;
-        sigaction(number, NULL, &action);
-        if (!(action.sa_flags & SA_NODEFER))
-            sigaddset(&action.sa_mask, number);
-        pthread_sigmask(SIG_BLOCK, &action.sa_mask, &usual);
         if (deferred)
             __checked_attention = 1; // This handler may leave by longjmp.
-        interrupted_library = false;
-        __purecap_deliver_signal(number, (uint64_t)&information);
-        pthread_sigmask(SIG_SETMASK, &usual, NULL);
-        errno = error;
+        deliver(&information);
     }
+}
+
+void __checked_offer_signal(int number, int cause, uint64_t address) {
+    sigset_t blocked;
+    pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    siginfo_t information = {.si_signo = number, .si_code = cause};
+    information.si_addr = (void *)address;
+    if (!sigismember(&blocked, number))
+        deliver(&information);
 }

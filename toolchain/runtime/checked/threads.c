@@ -54,7 +54,7 @@ static bool map_stack(struct tagged_stack *stack, uint64_t size) {
     stack->base = __builtin_align_up((uint64_t)stack->mapping + GUARD_BYTES, alignment);
     stack->pointer = stack->base + size;
     stack->metadata = MORELLO_READ_WRITE | morello_encode(stack->base, size);
-    __checked_clear_tags(stack->base, size);
+    __checked_clear_tags(stack->base, size, TAG_NEVER_SET);
     return mprotect((void *)stack->base, size, PROT_READ | PROT_WRITE) == 0;
 }
 
@@ -160,7 +160,8 @@ static void clear_thread_local_tags(void) {
         __checked_give_up("cannot find a new thread's stack");
     pthread_attr_getstack(&attributes, &bottom, &size);
     pthread_attr_destroy(&attributes);
-    __checked_clear_tags((uint64_t)&attributes, (uint64_t)bottom + size - (uint64_t)&attributes);
+    __checked_clear_tags((uint64_t)&attributes, (uint64_t)bottom + size - (uint64_t)&attributes,
+                         TAG_NEVER_SET);
 }
 
 static void *run_thread(void *argument) {

@@ -1,7 +1,9 @@
 // Answers a counted program's questions about its capabilities. Its pointers are only addresses, so
 // these are the answers that usually lead it down the path that it would take on a board.
 
-#include "../../include/purecap/counted.h"
+#define __PURECAP_CC_LAYOUT__
+
+#include "../../include/purecap/operations.h"
 #include "checked/morello.h"
 
 #define GRANULE_BYTES 16
@@ -67,17 +69,34 @@ bool __cheri_counted_is_subset(const volatile void *outer, const volatile void *
     return (uint64_t)inner - (uint64_t)outer <= __cheri_counted_length(outer);
 }
 
-void *__cheri_counted_keep_permissions(const volatile void *pointer, unsigned long permissions) {
+unsigned long __cheri_counted_load_tags(const volatile void *line) {
+    unsigned long tags = 0;
+    for (unsigned long index = 0; index < 4; index++)
+        tags |= (unsigned long)__cheri_counted_tag(((void *const volatile *)line)[2 * index])
+                << index;
+    return tags;
+}
+
+void *__cheri_counted_program_counter(void) {
+    return __builtin_return_address(0);
+}
+
+void *__cheri_counted_build(const volatile void *authority, const volatile void *pointer) {
     return (void *)pointer;
 }
 
-void *__cheri_counted_clear_tag(const volatile void *pointer) {
-    return (void *)pointer;
-}
-
-void *__cheri_counted_seal_entry(const volatile void *pointer) {
-    return (void *)pointer;
-}
+#define CHANGES_NOTHING(name, ...) \
+    void *__cheri_counted_##name(const volatile void *pointer, ##__VA_ARGS__) { \
+        return (void *)pointer; \
+    }
+CHANGES_NOTHING(clear_tag)
+CHANGES_NOTHING(seal_entry)
+CHANGES_NOTHING(set_bounds_to_rest)
+CHANGES_NOTHING(keep_permissions, unsigned long permissions)
+CHANGES_NOTHING(set_metadata, unsigned long metadata)
+CHANGES_NOTHING(seal, const volatile void *key)
+CHANGES_NOTHING(seal_if_possible, const volatile void *key)
+CHANGES_NOTHING(unseal, const volatile void *key)
 
 unsigned long __cheri_counted_round_length(unsigned long length) {
     return morello_representable_length(length);

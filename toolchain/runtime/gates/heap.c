@@ -3,7 +3,6 @@
 #include "adapters/boundary.h"
 
 #include <errno.h>
-#include <sys/mman.h>
 
 void *__purecap_aligned_alloc(size_t alignment, size_t size) {
     if (size > PTRDIFF_MAX) {
@@ -49,6 +48,14 @@ void *__purecap_realloc(void *memory, size_t size) {
     if (moved || !size)
         __purecap_free(memory);
     return moved;
+}
+
+size_t __purecap_malloc_usable_size(void *memory) {
+    return room_in(memory);
+}
+
+void *__purecap_valloc(size_t size) {
+    return __purecap_aligned_alloc((size_t)LIBRARY(int, getpagesize), size);
 }
 
 void *__purecap_reallocarray(void *memory, size_t count, size_t each) {
@@ -111,15 +118,4 @@ long __purecap_getdelim(char **line, size_t *size, int delimiter, void *stream) 
 
 long __purecap_getline(char **line, size_t *size, void *stream) {
     return __purecap_getdelim(line, size, '\n', stream);
-}
-
-void *__purecap_mmap(void *hint, size_t size, int protection, int flags, int descriptor,
-                     long offset) {
-    const narrow address =
-        LIBRARY(narrow, mmap64, flags & MAP_FIXED ? readable(hint, size) : NARROW(hint), size,
-                protection, flags, descriptor, offset);
-    if (address == NARROW(MAP_FAILED))
-        return MAP_FAILED;
-    const size_t page = (size_t)LIBRARY(int, getpagesize);
-    return fresh(address, __builtin_align_up(size, page));
 }

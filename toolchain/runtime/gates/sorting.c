@@ -3,6 +3,7 @@
 #include "adapters/boundary.h"
 
 typedef int (*comparison)(const void *, const void *);
+typedef int (*comparison_in_context)(const void *, const void *, void *);
 
 void *__purecap_bsearch(const void *key, char *items, size_t count, size_t size,
                         comparison compare) {
@@ -20,28 +21,36 @@ void *__purecap_bsearch(const void *key, char *items, size_t count, size_t size,
 }
 
 // A merge sort, so that equal elements end up as glibc leaves them.
-static void sort(char *items, size_t count, size_t size, comparison compare, char *spare) {
+static void sort(char *items, size_t count, size_t size, comparison_in_context compare,
+                 void *context, char *spare) {
     if (count < 2)
         return;
     const size_t middle = count / 2 * size;
-    sort(items, count / 2, size, compare, spare);
-    sort(items + middle, count - count / 2, size, compare, spare);
+    sort(items, count / 2, size, compare, context, spare);
+    sort(items + middle, count - count / 2, size, compare, context, spare);
     size_t left = 0;
     size_t right = middle;
     size_t merged = 0;
     for (; left < middle; merged += size) {
-        size_t *next =
-            right == count * size || compare(items + left, items + right) <= 0 ? &left : &right;
+        size_t *next = right == count * size || compare(items + left, items + right, context) <= 0
+                           ? &left
+                           : &right;
         __builtin_memcpy(spare + merged, items + *next, size);
         *next += size;
     }
     __builtin_memcpy(items, spare, merged);
 }
 
-void __purecap_qsort(char *items, size_t count, size_t size, comparison compare) {
+void __purecap_qsort_r(char *items, size_t count, size_t size, comparison_in_context compare,
+                       void *context) {
     char *spare = allocate(product(count, size));
     if (!spare)
         refuse_at_run_time("qsort has run out of memory");
-    sort(items, count, size, compare, spare);
+    sort(items, count, size, compare, context, spare);
     release(spare);
+}
+
+// A function ignores an argument beyond its own.
+void __purecap_qsort(char *items, size_t count, size_t size, comparison compare) {
+    __purecap_qsort_r(items, count, size, (comparison_in_context)(void *)compare, NULL);
 }

@@ -13,19 +13,24 @@ int enter_program(int count, narrow arguments, narrow environment) {
 void *__purecap_stdin;
 void *__purecap_stdout;
 void *__purecap_stderr;
+char *__purecap_program_invocation_name;
+char *__purecap_program_invocation_short_name;
 
 // Before any constructor of the program's.
-__attribute__((constructor(101))) static void open_standard_streams(void) {
-    __purecap_stdin = wide(STANDARD_STREAM(stdin), HANDLE_BYTES);
-    __purecap_stdout = wide(STANDARD_STREAM(stdout), HANDLE_BYTES);
-    __purecap_stderr = wide(STANDARD_STREAM(stderr), HANDLE_BYTES);
+__attribute__((constructor(101))) static void widen_variables(void) {
+    __purecap_stdin = wide(LIBRARY_VARIABLE(stdin), HANDLE_BYTES);
+    __purecap_stdout = wide(LIBRARY_VARIABLE(stdout), HANDLE_BYTES);
+    __purecap_stderr = wide(LIBRARY_VARIABLE(stderr), HANDLE_BYTES);
+    __purecap_program_invocation_name = wide_string(LIBRARY_VARIABLE(program_invocation_name));
+    __purecap_program_invocation_short_name =
+        wide_string(LIBRARY_VARIABLE(program_invocation_short_name));
 }
 
 // The tables of <ctype.h> can be indexed by any char, signed or not, and by EOF.
 #define CHARACTER_TABLE(name, type) \
     const type **__purecap_##name(void) { \
         static _Thread_local const type *table; \
-        const narrow zero = *(narrow *)wide(LIBRARY(narrow, name), sizeof(narrow)); \
+        const narrow zero = narrow_at(LIBRARY(narrow, name)); \
         table = (const type *)wide(zero - 128 * sizeof(type), 384 * sizeof(type)) + 128; \
         return &table; \
     }

@@ -100,3 +100,26 @@ char *__purecap_strtok(char *text, const char *separators) {
     static char *rest;
     return __purecap_strtok_r(text, separators, &rest);
 }
+
+void *__purecap_memccpy(char *to, const char *from, int last, size_t size) {
+    for (size_t index = 0; index < size; index++)
+        if ((to[index] = from[index]) == (char)last)
+            return to + index + 1;
+    return NULL;
+}
+
+void __purecap_bcopy(const void *from, void *to, size_t size) {
+    __builtin_memmove(to, from, size);
+}
+
+wchar_t *__purecap_wcstok(wchar_t *text, const wchar_t *separators, wchar_t **rest) {
+    if (!text && !(text = *rest))
+        return NULL;
+    const narrow start = wcs_of_at_most(text, SIZE_MAX);
+    narrow after = 0;
+    writable(text, sizeof *text);
+    const narrow token =
+        LIBRARY(narrow, wcstok, start, wcs_of_at_most(separators, SIZE_MAX), NARROW(&after));
+    *rest = after ? text + (after - start) / sizeof *text : NULL;
+    return token ? text + (token - start) / sizeof *text : NULL;
+}

@@ -41,6 +41,7 @@ _SELECTION = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     flags.add_workloads(parser, "all")
+    source_flags.add_program(parser)
     add("--modes", help="the first is each stage's baseline (default: %(default)s)")
     add("--stages", "--stage", help=f"any of {', '.join(STAGES)} (default: %(default)s)")
     add("--baseline", metavar="MODE[@STAGE]", help="compare everything with this instead")
@@ -110,5 +111,5 @@ def _folder_name(args: argparse.Namespace) -> str:
     selection |= source_flags.selection(args)
     if selection == _SELECTION:
         return "bench"
-    stem = re.sub(r"[^\w-]", "_", Path(args.benchmarks[0]).stem)[:40]
+    stem = re.sub(r"[^\w-]", "_", Path(args.program or args.benchmarks[0]).stem)[:40]
     return f"bench-{stem}-{flags.folder_digest(selection)}"

@@ -1,4 +1,4 @@
-"""List the benchmarks, modes or stages.
+"""List the benchmarks, modes, stages or built-in C programs.
 
 A group's name can stand for its benchmarks in `cheriscope bench`.
 """
@@ -7,6 +7,7 @@ import argparse
 import json
 
 from cheriscope.model.modes import MODES, STAGES, Mode
+from cheriscope.programs.c.description import built_in, read_description
 from cheriscope.programs.micropython.catalogue import catalogue
 from cheriscope.render.tables import Column, Table, to_records, to_terminal
 
@@ -14,12 +15,16 @@ _LISTS = {
     "benchmarks": ("benchmark", "groups", "summary"),
     "modes": ("mode", "targets", "summary"),
     "stages": ("stage", "summary"),
+    "programs": ("program", "workloads", "summary"),
 }
 
 
 def _rows(what: str) -> list[list[str]]:
     if what == "stages":
         return [[stage.name, stage.summary] for stage in STAGES.values()]
+    if what == "programs":
+        described = {name: read_description(path) for name, path in built_in().items()}
+        return [[name, " ".join(each.workloads), each.summary] for name, each in described.items()]
     if what == "modes":
         return [[mode.name, _targets(mode), mode.summary] for mode in MODES.values()]
     return [

@@ -1,7 +1,7 @@
-"""Profile a benchmark or a script in each mode, and show what explains the difference.
+"""Profile a benchmark, a script or a C program in each mode, and show what explains the difference.
 
 Leaves a run folder with index.html, MODE.folded and MODE.svg for each mode, and diff-MODE.svg for
-each mode after the first. Arguments after `--` go to the script.
+each mode after the first. Arguments after `--` go to the script or the program.
 """
 
 import argparse
@@ -11,6 +11,7 @@ from cheriscope.cli import measuring_flags as flags
 from cheriscope.cli import showing, source_flags, values
 from cheriscope.cli.idle_flags import warn_idle
 from cheriscope.diagnosis import PYTHON_FRAMES_MACRO
+from cheriscope.errors import InputError
 from cheriscope.measuring.bundle import pack
 from cheriscope.measuring.jobs import check_measurable
 from cheriscope.measuring.profile import ProfileRequest, profile
@@ -19,7 +20,7 @@ from cheriscope.model.configuration import PATCH_CODEGEN
 from cheriscope.model.experiment import ALLOCATOR, CAPABILITIES, TIMING, Settings
 from cheriscope.model.measurement import Sampling
 from cheriscope.model.modes import DEFAULT_STAGE, STAGES
-from cheriscope.model.workload import DEFAULT_SIZE, SIZES
+from cheriscope.model.workload import DEFAULT_SIZE, SIZES, Workload
 from cheriscope.programs.micropython.catalogue import resolve
 from cheriscope.reports.stored import write_report
 from cheriscope.runs.samplers import find_sampler
@@ -35,7 +36,9 @@ _SIMULATED_SIZES = {"ported": "small"}
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("benchmark", metavar="BENCH|SCRIPT.py", help="a name from `cheriscope list`, or a path")
+    text = "a name from `cheriscope list`, a script, or the files of a C program"
+    add("benchmarks", nargs="*", default=[], metavar="BENCH|SCRIPT.py|FILE.c", help=text)
+    source_flags.add_program(parser)
     add("--modes", default=_DEFAULT_MODES, help="the first is the baseline (default: %(default)s)")
     add("--stage", default=DEFAULT_STAGE.name, help=f"{', '.join(STAGES)} (default: %(default)s)")
     add("--target", default=HOST, help=f"{HOST} (default), ssh://BOARD, local or {BUNDLE}")
@@ -76,18 +79,35 @@ def run(args: argparse.Namespace) -> int:
             warn_idle(args, {"no_caches"}, "on samples")
         sizes = _SIMULATED_SIZES if find_sampler(sampling.sampler).exact else {}
         size = args.size or sizes.get(args.stage, DEFAULT_SIZE)
-        workload = resolve(args.benchmark, args.passed_on, size)
-        flags.warn_unsuited(args, [workload])
+        workload = _workload(args, size)
+        project = configurations[0].project
+        name = "-".join(dict.fromkeys([project.name if project else workload.name, workload.name]))
         target.prepare(sampling)
         # Entering each Python function through a C one costs what stock does not pay.
         stock = not (args.no_stock or args.python_frames)
         request = ProfileRequest(workload, configurations, sampling, settings, stock)
         if isinstance(target, Bundle):
-            folder = args.out or flags.OUTPUT / f"{workload.name}-{BUNDLE}"
+            folder = args.out or flags.OUTPUT / f"{name}-{BUNDLE}"
             pack(target, request, folder)
             note("Copy this to the board, run `sh run.sh` in it, copy it back, and `report` it:")
             print(folder)
         else:
-            folder = args.out or flags.OUTPUT / workload.name
+            folder = args.out or flags.OUTPUT / name
             showing.show(profile(target, request, folder, write_report), args.form, folder)
     return 0
+
+
+def _workload(args: argparse.Namespace, size: str) -> Workload:
+    """With --program and no name, this is the program's first workload."""
+    is_c = source_flags.described(args) is not None
+    if not (args.benchmarks or is_c):
+        raise InputError("name a benchmark, a script or C files to profile, or give --program")
+    if len(args.benchmarks) > 1 and (args.program or not is_c):
+        raise InputError(
+            f"{args.benchmarks[1]}: a profile has one workload, and its arguments go after `--`"
+        )
+    if is_c:
+        return flags.workloads(args)[0]
+    workload = resolve(args.benchmarks[0], args.passed_on, size)
+    flags.warn_unsuited(args, [workload])
+    return workload

@@ -1,7 +1,8 @@
 """Measure your own change, before against after, and say what it cost and where.
 
 The change is a tree (--source), patches, C modules or a tunable (-D). Before is our own series,
-unless --against names a git revision. Arguments after `--` go to the script.
+unless --against names a git revision. For a C program with no change named, before is its last
+commit. Arguments after `--` go to the script.
 """
 
 import argparse
@@ -22,6 +23,7 @@ PASSES_ARGUMENTS_ON = True
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     flags.add_workloads(parser, *review.DEFAULT_WORKLOADS)
+    source_flags.add_program(parser)
     add("--against", metavar="REV", help="take before from this git revision of the source")
     add("--check", action="store_true", help="also run the workloads with capabilities enforced")
     text = "exit 1 if any workload's total rose by more than this in any mode"
@@ -38,7 +40,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     workloads = flags.workloads(args)
     change = source_flags.requested(args)
-    before = review.source_before(change, args.against, defines=bool(args.define))
+    before = review.source_before(
+        change, args.against, source_flags.project(args), defines=bool(args.define)
+    )
     after = [flags.configuration(args, m, args.stage) for m in flags.names("--modes", args.modes)]
     settings = Settings(
         timeout=args.timeout or math.inf, kinds=[CAPABILITIES], environment=dict(args.env)

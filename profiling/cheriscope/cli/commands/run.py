@@ -24,6 +24,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     arguments = [*args.script, *args.passed_on]
     script = next((Path(word) for word in arguments if word.endswith(".py")), None)
-    if script and os.path.isfile(script):  # noqa: PTH113 (Path.is_file fails on a long word.)
+    if script and not args.program and os.path.isfile(script):  # noqa: PTH113 (Path.is_file fails on a long word.)
         require_utf8(script)
     hand_over(chosen_build(args).path, arguments)

@@ -30,6 +30,7 @@ _SELECTION = ("benchmarks", "passed_on", "mode", "stage", "size", "env", "target
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     flags.add_workloads(parser, "tuning")
+    source_flags.add_program(parser)
     subject = f"a macro, or {HEAP}"
     add("--vary", "-D", "--define", metavar="NAME=VALUES", help=subject, **flags.REPEATED)
     add("--heap-size", metavar="VALUES", help=f"the same as --vary {HEAP}=VALUES")
@@ -63,13 +64,14 @@ def run(args: argparse.Namespace) -> int:
     given = [*args.vary, *([] if args.heap_size is None else [(HEAP, args.heap_size)])]
     axes = [axis_of(name, listed.replace(",", " ").split()) for name, listed in given]
     combinations(axes)  # Refuses too large a grid before a board is asked anything.
-    base = replace(Configuration.named(args.mode, args.stage), source=source_flags.chosen(args))
+    named = Configuration.named(args.mode, args.stage, project=source_flags.project(args))
+    base = replace(named, source=source_flags.chosen(args))
     settings = flags.run_settings(
         args, check_output=not args.any_output, environment=dict(args.env)
     )
     folder = args.out or flags.OUTPUT / _folder_name(args, axes)
     with open_target(args.target) as target:
-        cost, memory = args.cost or default_cost(target), args.memory or default_memory(axes)
+        cost, memory = args.cost or default_cost(target), args.memory or default_memory(axes, base)
         rule = Rule(cost, memory, args.tolerance, args.cliff)
         if rule.metric.event and target.platform.exact_counts:
             idle_flags.warn_idle(args, {"runs", "seed"}, "on exact counts")

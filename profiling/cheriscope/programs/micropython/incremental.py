@@ -4,7 +4,8 @@ import os
 import shutil
 from pathlib import Path
 
-from cheriscope.programs.micropython.user_source import changed_files
+from cheriscope.programs.changes import changed_names
+from cheriscope.programs.micropython.user_source import contents
 
 _PORT = "ports/unix"
 
@@ -15,8 +16,9 @@ def continue_from(finished: Path, built_from: Path, source: Path, tree: Path) ->
     MicroPython's make does not follow every effect of a header or a makefile, so only changes to
     C files that are in both trees qualify.
     """
-    changed = changed_files(built_from, source)
-    if not all(name.endswith(".c") and None not in sides for name, sides in changed.items()):
+    before, after = contents(built_from), contents(source)
+    changed = changed_names(before, after)
+    if not all(name.endswith(".c") and name in before and name in after for name in changed):
         return False
     shutil.copytree(finished, tree, symlinks=True)
     for name in changed:

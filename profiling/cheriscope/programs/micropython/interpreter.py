@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from cheriscope.building.cache import cache_key, cached, existing, log_path
@@ -16,14 +16,14 @@ from cheriscope.files import write_atomically
 from cheriscope.messages import step
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.modes import STAGES, Mode, Stage
+from cheriscope.programs import macros
 from cheriscope.programs.micropython import source as sources
 from cheriscope.programs.micropython.incremental import continue_from
-from cheriscope.programs.micropython.macros import require_used
 from cheriscope.programs.micropython.user_source import MODULES
+from cheriscope.runs.layout import INTERPRETER
 
 # Raise this when a change to this file alters what is built.
 _RECIPE_VERSION = 3
-EXECUTABLE = "micropython"
 _PORT = Path("src/ports/unix")
 _LINK_ARGUMENTS = "link-arguments"
 # Of make's commands only the link starts with -o.
@@ -35,7 +35,7 @@ _RELEASE_TIME = 1744675200  # The banner's date is the release's, so that builds
 _UPSTREAM_SETTING = re.compile(
     r"USER_C_MODULES|FROZEN_MANIFEST|VARIANT_DIR|(C|CXX|LD)FLAGS_EXTRA|MICROPY_(PY|VFS|USE)_\w+"
 )
-_DEFINE = re.compile(r"[A-Za-z_]\w*=[\w.+-]+", re.ASCII)
+_MACRO_FOLDERS = ("py", "extmod", "lib", "shared", "ports/unix", MODULES)
 
 
 def build_interpreter(
@@ -55,7 +55,7 @@ def build_interpreter(
         return f"micropython-{cache_key(_RECIPE_VERSION, parts, link_flags)}"
 
     def compile_and_link(folder: Path) -> None:
-        require_used(defines, source)
+        require_macros(defines, source)
         finished = existing(entry_name((), ours)) if source != ours else None
         if not (finished and continue_from(finished / "src", ours, source, folder / "src")):
             shutil.copytree(source, folder / "src", ignore=shutil.ignore_patterns("tests"))
@@ -75,13 +75,13 @@ def build_interpreter(
         what += " with your changes" * (source != ours)
         _make(what, entry_name(()), folder / _PORT, compiler, variables, version)
         _empty(folder / _PORT / "build/genhdr/qstr.i.last")
-        (folder / _PORT / "build" / EXECUTABLE).rename(folder / EXECUTABLE)
+        (folder / _PORT / "build" / INTERPRETER).rename(folder / INTERPRETER)
 
     def link_again(folder: Path) -> None:
         # Builds that differ only at link time share their object code, byte for byte.
         port = cached(entry_name(()), compile_and_link) / _PORT
         recorded = (port / _LINK_ARGUMENTS).read_text().splitlines()
-        command = ["./cc", *recorded, *compiler.link_flags, "-o", str(folder / EXECUTABLE)]
+        command = ["./cc", *recorded, *compiler.link_flags, "-o", str(folder / INTERPRETER)]
         log = log_path(entry_name(compiler.link_flags))
         log.unlink(missing_ok=True)
         run_logged(f"linking MicroPython ({mode.name})", command, log, cwd=port)
@@ -89,7 +89,7 @@ def build_interpreter(
     name = entry_name(compiler.link_flags)
     folder = cached(name, link_again if compiler.link_flags else compile_and_link)
     flags = (*compiler.flags, *c_flags, *compiler.link_flags)
-    return folder / EXECUTABLE, name.partition("-")[2], flags
+    return folder / INTERPRETER, name.partition("-")[2], flags
 
 
 def _refuse_upstream_settings() -> None:
@@ -107,11 +107,11 @@ def _stage_flags(mode: Mode, stage: Stage, defines: Mapping[str, object]) -> tup
         level = max(level, STAGES["scaled"].level)
     quarantine = {"MICROPY_GC_QUARANTINE": 1} if mode.revoke else {}
     settings = {"MICROPY_CHERI_STAGE": level, **quarantine, **dict(sorted(defines.items()))}
-    definitions = [f"{name}={value}" for name, value in settings.items()]
-    for definition in definitions:
-        if not _DEFINE.fullmatch(definition):
-            raise InputError(f"{definition!r} is not of the form MACRO=NUMBER")
-    return tuple(f"-D{definition}" for definition in definitions)
+    return macros.define_flags(settings)
+
+
+def require_macros(names: Collection[str], source: Path) -> None:
+    macros.require_used(names, (source / folder for folder in _MACRO_FOLDERS), "MicroPython")
 
 
 def _mpy_cross(source: Path, version: str) -> Path:

@@ -1,6 +1,5 @@
 """Reads what a workload printed, and checks its answer."""
 
-import hashlib
 import json
 import math
 import re
@@ -11,6 +10,7 @@ from typing import Any
 
 from cheriscope.files import marked_lines, tail
 from cheriscope.model.workload import RATE_SUFFIX, Outcome, Workload, WrongAnswer
+from cheriscope.runs.printed import printed_outcome
 
 _REPORT_PREFIX = b"cheriscope-result "  # As benchmarks/driver.py prints it.
 _MICROSECONDS = 1_000_000
@@ -22,8 +22,7 @@ _QUOTED_CHARACTERS = 120
 def read_outcome(workload: Workload, stdout: Path) -> Outcome:
     """The outcome of a process that exited with status 0. Raises WrongAnswer."""
     if not workload.driven:
-        with stdout.open("rb") as printed:
-            return Outcome(answer=f"sha256:{hashlib.file_digest(printed, 'sha256').hexdigest()}")
+        return printed_outcome(stdout)
     outcome = _read_report(workload.name, stdout)
     if workload.expected is not None and outcome.answer != workload.expected:
         raise WrongAnswer(

@@ -14,19 +14,28 @@ from cheriscope.files import tail
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.source import Source, SourceRequest
 from cheriscope.model.workload import Outcome, Workload
-from cheriscope.programs.micropython import instruments, interpreter, macros, user_source
+from cheriscope.programs.micropython import instruments, interpreter, user_source
 from cheriscope.programs.micropython.outcome import read_outcome
 from cheriscope.programs.micropython.source import tree_of
-from cheriscope.runs.layout import SOURCES
+from cheriscope.runs.layout import INTERPRETER, SOURCES
 
 _CACHE_LINE, _LARGEST_CACHE_WAY = 64, 128 << 10
+_ARCHIVED = (
+    "c_modules/**/*",
+    "py/*",
+    "extmod/*",
+    "shared/*/*",
+    "ports/unix/*",
+    "ports/unix/variants/*/*",
+    "lib/*/*",
+)
 _PRINT_TUNABLES = b"import _profiling, json\nprint(json.dumps(_profiling.tunables()))\n"
 
 
 class MicroPython:
-    name = interpreter.EXECUTABLE
+    name = INTERPRETER
     instruments: Mapping[str, Instrument] = instruments.BY_KIND
-    tunables_probe = Workload("tunables", "main.py", {"main.py": _PRINT_TUNABLES})
+    tunables_probe: Workload | None = Workload("tunables", "main.py", {"main.py": _PRINT_TUNABLES})
 
     def prepare_source(self, request: SourceRequest) -> Source:
         return user_source.prepare(request)
@@ -35,7 +44,7 @@ class MicroPython:
         return user_source.difference(before, after)
 
     def check_macros(self, names: Sequence[str], source: Source | None) -> None:
-        macros.require_used(names, tree_of(source))
+        interpreter.require_macros(names, tree_of(source))
 
     def build(self, configuration: Configuration, compiler: Compiler) -> Build:
         path, key, flags = interpreter.build_interpreter(configuration, compiler)
@@ -61,7 +70,10 @@ class MicroPython:
     def ran_out_of_memory(self, stderr: Path) -> bool:
         return any(line.startswith(b"MemoryError") for line in tail(stderr).splitlines())
 
-    def archive_sources(self, source: Source | None, archive: Path) -> None:
-        tree = tree_of(source)
-        made = cached(f"zip-{tree.name}", lambda folder: archive_sources(tree, folder / SOURCES))
+    def archive_sources(self, build: Build, archive: Path) -> None:
+        tree = tree_of(build.configuration.source)
+        files = (file for pattern in _ARCHIVED for file in tree.glob(f"{pattern}.[ch]"))
+        made = cached(
+            f"zip-{tree.name}", lambda folder: archive_sources(tree, files, folder / SOURCES)
+        )
         shutil.copyfile(made / SOURCES, archive)

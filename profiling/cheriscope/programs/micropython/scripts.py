@@ -8,9 +8,9 @@ from pathlib import Path
 
 from cheriscope.errors import InputError
 from cheriscope.model.workload import Workload
+from cheriscope.programs.inputs import LARGEST_FILE_BYTES, named_files
 from cheriscope.programs.micropython.driver import DRIVEN_SCRIPT, with_driver
 
-LARGEST_FILE_BYTES = 64 << 20
 _CONVENTION = {"bm_params", "bm_setup"}
 
 
@@ -19,7 +19,12 @@ def from_script(path: Path, arguments: Sequence[str], size: str) -> Workload:
     # Without its byte order mark, since text may be put before it.
     source, origin = _read(path).removeprefix(codecs.BOM_UTF8), path.absolute()
     require_utf8(path)
-    files = {**_named_files(arguments), **_imported_files(path, source)}
+    if source.startswith(b"\x7fELF"):
+        raise InputError(
+            f"{path}: is compiled already, and each mode needs a build of its own; name its C"
+            " files, or give --program FILE.toml"
+        )
+    files = {**named_files(arguments), **_imported_files(path, source)}
     if _top_level_names(source) >= _CONVENTION:
         files[DRIVEN_SCRIPT] = with_driver(source, size)
         return Workload(path.stem, DRIVEN_SCRIPT, files, tuple(arguments), size, origin)
@@ -96,19 +101,4 @@ def _imported_files(script: Path, source: bytes) -> dict[str, bytes]:
                 if path.is_file():
                     files[path.relative_to(folder).as_posix()] = content = _read(path)
                     pending.extend(_top_level_imports(content))
-    return files
-
-
-def _named_files(arguments: Sequence[str]) -> dict[str, bytes]:
-    """The files below the current folder that the arguments name, for a board to have too."""
-    files = {}
-    for argument in arguments:
-        path = Path(argument.partition("=")[2] if argument.startswith("-") else argument)
-        if path.is_absolute() or ".." in path.parts:
-            continue
-        try:
-            if path.is_file() and path.stat().st_size <= LARGEST_FILE_BYTES:
-                files[path.as_posix()] = path.read_bytes()
-        except OSError:
-            continue  # An argument need not be a name that the file system accepts.
     return files

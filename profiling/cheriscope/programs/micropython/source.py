@@ -4,7 +4,6 @@ import lzma
 import os
 import re
 import shutil
-import subprocess
 import tarfile
 import tempfile
 import tomllib
@@ -24,16 +23,16 @@ from cheriscope.building.cache import (
     files_under,
     log_path,
 )
+from cheriscope.building.download import download
 from cheriscope.building.logged import run_logged
 from cheriscope.errors import InputError, RunError
-from cheriscope.files import write_tree, writing
+from cheriscope.files import write_tree
 from cheriscope.messages import step
 from cheriscope.model.source import Source
 
 VARIANT = "cheri"
 OUR_VARIANT, VARIANT_FOLDER = resources.PORT / "variant", f"ports/unix/variants/{VARIANT}"
 _GIVEN = "MICROPYTHON_SRC"
-_DOWNLOAD_TIMEOUT_SECONDS = 60
 _MESSAGE = re.compile(rb"\A.*?^(?=diff --git |--- )", re.DOTALL | re.MULTILINE)
 
 
@@ -109,50 +108,14 @@ def _obtain(tree: Path) -> None:
 
 
 def _download(tree: Path) -> None:
-    import http.client
-    import urllib.request
-
-    addresses = [mirror + _pin()["debian_archive"] for mirror in _apt_mirrors()]
-    failures = []
-    for address in [*addresses, _pin()["release_archive"]]:
-        try:
-            with (
-                urllib.request.urlopen(address, timeout=_DOWNLOAD_TIMEOUT_SECONDS) as response,
-                tempfile.NamedTemporaryFile(dir=tree, buffering=0) as archive,
-            ):
-                with writing(archive.name):
-                    shutil.copyfileobj(response, archive)
-                _take_source(Path(archive.name), tree, "the archive")
-        except (OSError, http.client.HTTPException, InputError) as error:
-            failures.append(f"{address}: {error}")
-            shutil.rmtree(tree)
-            tree.mkdir()
-        else:
-            return
-    raise RunError(
-        f"cannot download MicroPython ({'; '.join(failures)}); "
-        f"set {_GIVEN} to a tree or an archive of version {micropython_version()}"
-    )
-
-
-def _apt_mirrors() -> list[str]:
-    """The Debian archives that this machine's apt uses."""
-    if not shutil.which("apt-get"):
-        return []
-    command = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]
-    listed = subprocess.run(command, capture_output=True, text=True, check=False).stdout
-    if not listed:  # Labels are known only after `apt-get update`.
-        command = [*command[:-1], "--no-release-info", "Component: main"]
-        listed = subprocess.run(command, capture_output=True, text=True, check=False).stdout
-    mirrors: list[str] = []
-    for address in dict.fromkeys(listed.split()):
-        if address.startswith("mirror+file:"):
-            mirror_list = Path(address.removeprefix("mirror+file:")).read_text()
-            mirrors += [line.split()[0] for line in mirror_list.splitlines() if "://" in line]
-        else:
-            mirrors.append(address)
-    usable = (mirror for mirror in mirrors if mirror.startswith(("http:", "https:", "file:")))
-    return [mirror.rstrip("/") + "/" for mirror in usable]
+    unpack = partial(_take_source, tree=tree, shown_as="the archive")
+    try:
+        download(_pin()["debian_archive"], _pin()["release_archive"], tree, unpack)
+    except RunError as error:
+        raise RunError(
+            f"cannot download MicroPython ({error}); "
+            f"set {_GIVEN} to a tree or an archive of version {micropython_version()}"
+        ) from error
 
 
 def _is_used(relative: PurePosixPath, parts: tuple[str, ...]) -> bool:

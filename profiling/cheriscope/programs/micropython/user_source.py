@@ -1,24 +1,19 @@
 """Copies a user's tree, patches and C modules into the cache. Their own files are only read."""
 
-import codecs
-import difflib
 import hashlib
 import json
 import re
 import shutil
-import tarfile
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from io import BytesIO
+from collections.abc import Mapping
 from pathlib import Path
 
 from cheriscope.building.cache import cache_key, cached, files_under
-from cheriscope.building.git import GitError, commit_of, git, git_lines
+from cheriscope.building.git import GitError, git, git_lines
 from cheriscope.errors import InputError
 from cheriscope.files import write_tree
 from cheriscope.messages import step, warn
 from cheriscope.model.source import Source, SourceRequest
+from cheriscope.programs import changes
 from cheriscope.programs.micropython import series, source
 from cheriscope.programs.micropython.source import VARIANT_FOLDER
 
@@ -34,16 +29,13 @@ _MOST_MODULE_BYTES = 64 << 20
 
 def prepare(request: SourceRequest) -> Source:
     versioned = request.tree or request.modules
-    commit = (
-        commit_of(versioned, request.revision or "HEAD")
-        if versioned and versioned.is_dir()
-        else None
-    )
-    if request.revision and not commit:
-        raise InputError(f"{versioned}: git knows no revision {request.revision!r} of it")
+    commit = changes.commit_in(versioned, request.revision)
     at = commit if request.revision else None
-    patches = [_read_patch(path) for path in request.patches]
-    with _as_of(request.tree, at) as tree, _as_of(request.modules, None if tree else at) as folder:
+    patches = [changes.read_patch(path) for path in request.patches]
+    with (
+        changes.as_of(request.tree, at) as tree,
+        changes.as_of(request.modules, None if tree else at) as folder,
+    ):
         modules = _module_files(folder, request.modules) if folder and request.modules else {}
         version = version_of(tree, request.tree) if tree else source.micropython_version()
         subjects = (
@@ -61,11 +53,10 @@ def prepare(request: SourceRequest) -> Source:
             write_tree(draft / MODULES, modules)
             for path, patch in zip(request.patches, patches, strict=True):
                 _apply(draft, path, patch)
-            changed = changed_files(source.patched_source(), draft)
+            sides = contents(source.patched_source()), contents(draft)
+            changed = changes.changed_names(*sides)
             facts = json.dumps({"left_out": left_out, "changed_files": len(changed)})
-            write_tree(
-                draft, {_FACTS: facts.encode(), _DIFF: diff_of(source.patched_source(), draft)}
-            )
+            write_tree(draft, {_FACTS: facts.encode(), _DIFF: changes.unified_diff(*sides)})
 
         key = cache_key(source.patched_source().name, digest.hexdigest())
         entry = cached(f"changed-{key}", produce)
@@ -73,7 +64,7 @@ def prepare(request: SourceRequest) -> Source:
     facts = json.loads((entry / _FACTS).read_text())
     if facts["left_out"]:
         warn(f"{request.tree} is built without the optimisations {', '.join(facts['left_out'])}")
-    edited = bool(versioned and commit and not at and git(versioned, "status", "--porcelain", "."))
+    edited = bool(versioned and commit and not at and changes.has_edits(versioned))
     return Source(
         entry.name,
         version,
@@ -92,54 +83,14 @@ def difference(before: Source | None, after: Source | None) -> bytes:
     """The unified diff between two sources. None stands for our own."""
     if after and not before:
         return (source.tree_of(after) / _DIFF).read_bytes()
-    return diff_of(source.tree_of(before), source.tree_of(after))
+    return changes.unified_diff(*(contents(source.tree_of(each)) for each in (before, after)))
 
 
-def changed_files(old: Path, new: Path) -> dict[str, tuple[bytes | None, bytes | None]]:
-    """The content before and after of each built file that differs. None where it is absent."""
-    before, after = _contents(old), _contents(new)
-    names = sorted(
-        name for name in before.keys() | after.keys() if before.get(name) != after.get(name)
-    )
-    return {name: (before.get(name), after.get(name)) for name in names}
-
-
-def diff_of(old: Path, new: Path) -> bytes:
-    lines: list[bytes] = []
-    for name, sides in changed_files(old, new).items():
-        labels = [
-            b"/dev/null" if text is None else f"{prefix}/{name}".encode(errors="surrogateescape")
-            for prefix, text in zip("ab", sides, strict=True)
-        ]
-        before, after = (BytesIO(text or b"").readlines() for text in sides)
-        lines += difflib.diff_bytes(difflib.unified_diff, before, after, labels[0], labels[1])
-    unended = b"\n\\ No newline at end of file\n"
-    return b"".join(line if line.endswith(b"\n") else line + unended for line in lines)
-
-
-def _contents(tree: Path) -> dict[str, bytes]:
+def contents(tree: Path) -> dict[str, bytes]:
     modules = {
         str(file.relative_to(tree)): file.read_bytes() for file in files_under(tree / MODULES)
     }
     return {name: content for name, _, content in source.used_files(tree)} | modules
-
-
-@contextmanager
-def _as_of(folder: Path | None, commit: str | None) -> Iterator[Path | None]:
-    """The folder itself, or a temporary copy of it at a commit."""
-    if folder and not folder.is_dir():
-        raise InputError(f"{folder}: no such folder")
-    if not (folder and commit):
-        yield folder
-        return
-    with tempfile.TemporaryDirectory(prefix="cheriscope-") as scratch:
-        copy = Path(scratch, folder.resolve().name)
-        with tarfile.open(fileobj=BytesIO(git(folder, "archive", commit))) as archive:
-            for member in archive:
-                if member.isfile() and (file := archive.extractfile(member)):
-                    write_tree(copy, {member.name: file.read()})
-                    (copy / member.name).chmod(member.mode)
-        yield copy
 
 
 def version_of(tree: Path, shown_as: Path | None) -> str:
@@ -170,15 +121,6 @@ def _add_series(tree: Path, shown_as: Path, subjects: list[str]) -> list[str]:
         header = tree / VARIANT_FOLDER / "optimisations.h"
         header.write_text("".join(f"#define {name} (0)\n" for name in off) + header.read_text())
     return [patch.stem for patch in left_out]
-
-
-def _read_patch(path: Path) -> bytes:
-    try:
-        patch = path.read_bytes().removeprefix(codecs.BOM_UTF8)
-    except OSError as error:
-        raise InputError(f"{path}: cannot read: {error.strerror}") from error
-    # The patch's own lines end in CRLF only if an editor saved it so.
-    return patch.replace(b"\r\n", b"\n") if re.search(rb"(?m)^@@ .*\r$", patch) else patch
 
 
 def _apply(tree: Path, path: Path, patch: bytes) -> None:

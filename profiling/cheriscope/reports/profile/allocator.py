@@ -10,7 +10,8 @@ from cheriscope.diagnosis.records import read_counters
 from cheriscope.errors import InputError
 from cheriscope.model.counters import EXACT_SIZES, Calls, Counters, PythonFunction, Requests
 from cheriscope.model.profile_run import ModeRun, ProfileRun
-from cheriscope.programs.micropython.instruments import COUNTERS, SAME_ALLOCATOR
+from cheriscope.programs.instruments import SAME_ALLOCATOR
+from cheriscope.programs.micropython.instruments import COUNTERS
 from cheriscope.render import charts
 from cheriscope.render.sections import Picture, Section, chart_picture
 from cheriscope.render.tables import Column, Table, Value

@@ -9,7 +9,7 @@ from cheriscope.model.platform import MORELLO
 from cheriscope.model.profile_run import ModeRun, ProfileRun
 from cheriscope.render.sections import Section
 from cheriscope.render.tables import Table
-from cheriscope.runs.layout import INTERPRETER
+from cheriscope.runs.layout import executable_in
 from cheriscope.runs.samplers import read_recording
 from cheriscope.symbols.elf import HYBRID
 
@@ -39,7 +39,7 @@ def _of_mode(
     """One mode's headline, tables and JSON. Modes share code, so only one is shown in detail."""
     from cheriscope.codegen import findings, loading, report, side_by_side
 
-    program = loading.load_purecap(mode.folder / INTERPRETER)
+    program = loading.load_purecap(executable_in(mode.folder))
     program.wording = lambda address: None  # A report must not depend on where it is drawn.
     profile = mode.recording.profile
     if not profile.addresses:
@@ -55,7 +55,7 @@ def _of_mode(
         tables += report.group_tables(analysis, found, _ROWS)
         tables.append(report.site_table(analysis, found, _ROWS))
         hybrid = next((other for other in run.modes if other.name == HYBRID), None)
-        baseline = hybrid and loading.load_baseline(hybrid.folder / INTERPRETER)
+        baseline = hybrid and loading.load_baseline(executable_in(hybrid.folder))
         sides = (
             side_by_side.parts_of(program, analysis.owners),
             side_by_side.baseline_parts(baseline) if baseline else None,

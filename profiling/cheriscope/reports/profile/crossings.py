@@ -12,7 +12,7 @@ from cheriscope.model.profile_run import ModeRun, ProfileRun
 from cheriscope.render.sections import Section
 from cheriscope.render.tables import Column, Table, Value, to_records
 from cheriscope.reports.crossings import KEY, TITLE, exact_section, statistics_section
-from cheriscope.runs.layout import INTERPRETER
+from cheriscope.runs.layout import executable_in
 
 WITHOUT_CROSSINGS = "purecap"
 PRICED_EVENTS = ("INST_RETIRED", "CPU_CYCLES")
@@ -30,7 +30,7 @@ def crossings(run: ProfileRun) -> Section | None:
     prices = " and ".join(f"{each:,.1f} {event_summary(event)}" for event, each in added.items())
     remarks = [f"Against {WITHOUT_CROSSINGS}, a crossing adds {prices}."] if added else []
     if recording.profile.exact:
-        total, program = int(recording.profile.total), mode.folder / INTERPRETER
+        total, program = int(recording.profile.total), executable_in(mode.folder)
         section = exact_section(recording.sites, total, program, rows=_PAGE_ROWS, remarks=remarks)
     elif recording.linker:
         if added:

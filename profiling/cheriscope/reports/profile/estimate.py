@@ -9,9 +9,9 @@ from cheriscope.model.capability_counts import CapabilityCounts, MorelloEstimate
 from cheriscope.model.experiment import CAPABILITIES
 from cheriscope.model.modes import BASELINE_MODE
 from cheriscope.model.profile_run import ModeRun, ProfileRun
-from cheriscope.programs.micropython.instruments import SAME_ALLOCATOR
+from cheriscope.programs.instruments import SAME_ALLOCATOR
 from cheriscope.runs.capability_counts import read_counts
-from cheriscope.runs.layout import FAILURE_LOG, INTERPRETER
+from cheriscope.runs.layout import FAILURE_LOG, executable_in
 from cheriscope.symbols.elf import load_elf
 
 
@@ -59,7 +59,7 @@ def counted_modes(run: ProfileRun) -> tuple[list[CountedMode], list[str]]:
 
 def _estimate(hybrid: ModeRun, mode: ModeRun, counts: CapabilityCounts) -> MorelloEstimate:
     before, after = (
-        index_shifts(load_elf(each.folder / INTERPRETER), each.recording.profile)
+        index_shifts(load_elf(executable_in(each.folder)), each.recording.profile)
         for each in (hybrid, mode)
     )
     baseline, own = (round(each.recording.profile.total) for each in (hybrid, mode))

@@ -15,7 +15,7 @@ from cheriscope.model.profile_run import ModeRun, ProfileRun
 from cheriscope.render.sections import Picture, Section, chart_picture
 from cheriscope.render.tables import Column, Table, Value
 from cheriscope.reports.profile.overview import against_baseline
-from cheriscope.runs.layout import INTERPRETER, SOURCES
+from cheriscope.runs.layout import SOURCES, executable_in
 from cheriscope.symbols.elf import load_elf
 from cheriscope.symbols.handlers import INTERPRETER_FUNCTION
 
@@ -30,7 +30,7 @@ def _code_in(path: Path, _version: tuple[int, int]) -> MachineCode:
 
 def annotated(mode: ModeRun, function: str) -> Annotation | None:
     """A function's cost by instruction, or None if it is a library's or has no such costs."""
-    path = mode.folder / INTERPRETER
+    path = executable_in(mode.folder)
     if not mode.recording.profile.addresses.get(function):
         return None
     try:

@@ -27,12 +27,21 @@ def against_baseline(run: ProfileRun, mode: ModeRun) -> ProfileDiff:
     return compare_profiles(*profiles, names=(run.baseline.name, mode.name))
 
 
+def mode_columns(run: ProfileRun) -> list[Column]:
+    """What begins a table of modes. Only MicroPython has a heap of a set size."""
+    return [Column("Mode"), *[Column("Heap", "{}")] * (run.manifest.project is None)]
+
+
+def mode_cells(run: ProfileRun, mode: ModeRun) -> list[str]:
+    return [mode.name, mode.heap_text][: len(mode_columns(run))]
+
+
 def costs(run: ProfileRun) -> Section:
     """Each mode against the baseline."""
     baseline = run.baseline.recording
     shown = shown_events(run)
     against = Column(f"vs {run.baseline.name}", "{:.3f}x")
-    columns = [Column("Mode"), Column("Heap", "{}"), Column(unit_of(run), "{:,}"), against]
+    columns = [*mode_columns(run), Column(unit_of(run), "{:,}"), against]
     for event in shown:
         heading = capitalised(event_summary(event))
         if is_placed(event):
@@ -43,8 +52,7 @@ def costs(run: ProfileRun) -> Section:
     for mode in run.modes:
         total = mode.recording.profile.total
         row: list[Value | Cell] = [
-            mode.name,
-            mode.heap_text,
+            *mode_cells(run, mode),
             total,
             sampled_ratio(mode, run.baseline),
         ]
@@ -186,7 +194,7 @@ def limits(run: ProfileRun) -> Section:
     workload, stage = run.plan.workload, run.plan.stage
     figures = nearest_published_ratios(workload.name, stage) if workload.expected else []
     subject = workload.name
-    if not figures:
+    if not (figures or run.manifest.project):
         figures, subject = nearest_published_ratios("pystone", stage), "pystone, for scale,"
     if figures and figures[0].benchmark not in (workload.name, "pystone"):
         subject = f"the group of benchmarks that includes {subject}"
@@ -230,13 +238,13 @@ def provenance(run: ProfileRun) -> Section:
     ]
     facts: dict[str, Any] = {"recorded": manifest.created, "cheriscope": manifest.cheriscope}
     facts |= {"target": manifest.target, **manifest.machine, **manifest.versions}
+    facts["build"] = manifest.project and manifest.project.build
     for name, build in run.plan.modes.items():
         facts |= {f"{name} compiler": build.compiler, f"{name} flags": build.flags}
     rows = [(name, _plain(value)) for name, value in facts.items() if value is not None]
-    blocks = [
-        Table(columns, settings, "Tunables, as each interpreter reports them"),
-        Table([Column("Item"), Column("Value")], rows, "Machine and tools"),
-    ]
+    tunables = Table(columns, settings, "Tunables, as each interpreter reports them")
+    machine = Table([Column("Item"), Column("Value")], rows, "Machine and tools")
+    blocks = [tunables, machine] if settings else [machine]
     return Section("provenance", "How it was measured", blocks)
 
 

@@ -1,5 +1,6 @@
 """A profile's findings in brief, each with a command that tries its remedy."""
 
+import os
 import shlex
 from collections.abc import Mapping
 from typing import Any
@@ -13,9 +14,11 @@ from cheriscope.model.profile_run import ProfileRun
 from cheriscope.render import estimates
 from cheriscope.render.opening import Finding
 from cheriscope.reports import crossings
+from cheriscope.reports.profile import constants, layout
 
 _NOTABLE_SHARE = 0.01
 """Waste, or a kind of crossing, is brought forward from this share of the instructions."""
+_SWEPT_FACTOR = 8
 _DEFAULT_MODES = ["hybrid", "purecap", "c18n"]
 _DEFAULT_SAMPLERS = ("callgrind", "pmcstat")
 
@@ -30,8 +33,10 @@ def remedies(run: ProfileRun, data: Mapping[str, Any]) -> list[Finding]:
     }
     return [
         *reversed(found.values()),
+        *_constants(run, data),
         *_crossings(data),
         *_waste(run, data),
+        *_growth(run, data),
         *_patching(run, data),
     ]
 
@@ -43,18 +48,49 @@ def _crossings(data: Mapping[str, Any]) -> list[Finding]:
 
 def _waste(run: ProfileRun, data: Mapping[str, Any]) -> list[Finding]:
     counted = [each for each in data.get(estimates.KEY, {}).values() if each["estimated_ratio"]]
-    command = ["cheriscope", "review", *_selection(run), "--source", "my-tree", *_arguments(run)]
     return [
         Finding(
             f"On Morello, {each['summary']} would add {each['share']:.1%}, most of all at"
             f" {each['file']}:{each['line']}. {each['remedy']}.",
-            f"cheriscope checkout my-tree; $EDITOR {shlex.quote('my-tree/' + each['file'])};"
-            f" {shlex.join(command)}",
+            _edit_command(run, each["file"]),
         )
         for mode in counted[:1]
         for each in mode["findings"]
         if each["share"] >= _NOTABLE_SHARE
     ]
+
+
+def _constants(run: ProfileRun, data: Mapping[str, Any]) -> list[Finding]:
+    def command(mode: str, macro: str, value: int) -> str:
+        words = ["cheriscope", "sweep", *_workload(run), *_place(run)]
+        words += ["--mode", mode] * (mode != "purecap")
+        words += ["--vary", f"{macro}={value}..{_SWEPT_FACTOR * value}"]
+        return shlex.join([*words, *_arguments(run)])
+
+    return [
+        Finding(each["summary"], command(each["mode"], each["macro"], each["value"]))
+        for each in data.get(constants.KEY, [])
+    ]
+
+
+def _growth(run: ProfileRun, data: Mapping[str, Any]) -> list[Finding]:
+    return [
+        Finding(each["summary"], _edit_command(run, each["file"]) if each["file"] else "")
+        for each in data.get(layout.KEY, {}).get("findings", [])
+    ]
+
+
+def _edit_command(run: ProfileRun, file: str) -> str:
+    """Edits the file, in the user's own tree or in a new one, and reviews the change."""
+    project = run.manifest.project
+    review = ["cheriscope", "review", *_selection(run)]
+    if project and project.folder:
+        steps = [["$EDITOR", os.path.normpath(f"{project.folder}/{file}")], review]
+    else:
+        checkout = ["cheriscope", "checkout", "my-tree", *(project.words if project else ())]
+        steps = [checkout, ["$EDITOR", f"my-tree/{file}"], [*review, "--source", "my-tree"]]
+    steps[-1] += _arguments(run)
+    return "; ".join(f"{first} {shlex.join(rest)}" for first, *rest in steps)
 
 
 def _patching(run: ProfileRun, data: Mapping[str, Any]) -> list[Finding]:
@@ -69,20 +105,33 @@ def _patching(run: ProfileRun, data: Mapping[str, Any]) -> list[Finding]:
     return [Finding(text, _profile_command(run, {}, PATCH_CODEGEN))]
 
 
-def _selection(run: ProfileRun) -> list[str]:
-    """The words that choose this run's workload, stage, modes and target again."""
-    plan, workload = run.plan, run.plan.workload
+def _workload(run: ProfileRun) -> list[str]:
+    """The words that choose this run's program, workload and stage again."""
+    plan, workload, project = run.plan, run.plan.workload, run.manifest.project
+    if project:
+        is_whole_program = workload.script and workload.script in project.words
+        return [*project.words, *([] if is_whole_program else [workload.script or workload.name])]
     words = [workload.script or workload.name + ("" if workload.expected else ".py")]
     words += ["--size", workload.size] if workload.size else []
-    words += ["--stage", plan.stage] * (plan.stage != DEFAULT_STAGE.name)
-    words += ["--modes", ",".join(plan.modes)] * ([*plan.modes] != _DEFAULT_MODES)
-    words += ["--target", run.manifest.target] * (run.manifest.platform.architecture == MORELLO)
+    return words + ["--stage", plan.stage] * (plan.stage != DEFAULT_STAGE.name)
+
+
+def _place(run: ProfileRun) -> list[str]:
+    on_board = run.manifest.platform.architecture == MORELLO
+    variables = [f"--env={name}={value}" for name, value in run.plan.environment.items()]
+    return ["--target", run.manifest.target] * on_board + variables
+
+
+def _selection(run: ProfileRun) -> list[str]:
+    """The words that choose this run's workload, stage, modes and target again."""
+    plan = run.plan
+    words = _workload(run) + ["--modes", ",".join(plan.modes)] * ([*plan.modes] != _DEFAULT_MODES)
     words += ["--sampler", plan.sampling.sampler] * (plan.sampling.sampler not in _DEFAULT_SAMPLERS)
-    return words + [f"--env={name}={value}" for name, value in plan.environment.items()]
+    return words + _place(run)
 
 
 def _arguments(run: ProfileRun) -> list[str]:
-    return ["--", *run.plan.workload.arguments] if run.plan.workload.arguments else []
+    return ["--", *run.plan.workload.given] if run.plan.workload.given else []
 
 
 def _profile_command(run: ProfileRun, defines: Mapping[str, int], *flags: str) -> str:

@@ -10,11 +10,13 @@ from cheriscope.reports.profile import (
     allocator,
     capabilities,
     codegen,
+    constants,
     crossings,
     estimate,
     findings,
     graphs,
     hot_code,
+    layout,
     overview,
     python_functions,
     stock,
@@ -28,6 +30,7 @@ def report_of(folder: Path) -> Report:
     run = read_profile_run(folder, addresses=True)
     sections = _sections(run)
     data = {
+        **({"program": run.manifest.project.name} if run.manifest.project else {}),
         "workload": run.plan.workload.name,
         "size": run.plan.workload.size,
         "arguments": run.plan.workload.arguments,
@@ -66,6 +69,7 @@ def _sections(run: ProfileRun) -> list[Section]:
             python_functions.python_functions(run),
         ),
         *in_topic("Allocator", findings.findings(run), allocator.allocator(run)),
+        *in_topic("Layout", *_layout(run)),
         *in_topic(
             "Code generation",
             capabilities.capability_costs(run, counted, faults),
@@ -75,3 +79,10 @@ def _sections(run: ProfileRun) -> list[Section]:
         *in_topic("Hot code", hot_code.hot_addresses(run), hot_code.bytecodes(run)),
         *in_topic("Method", overview.limits(run), overview.phases(run), overview.provenance(run)),
     ]
+
+
+def _layout(run: ProfileRun) -> list[Section | None]:
+    """What wide pointers do to a C program. MicroPython has its allocator's counters instead."""
+    if not (run.manifest.project and (growth := layout.growth_in(run))):
+        return []
+    return [constants.constants(run, growth), layout.layout(run, growth)]

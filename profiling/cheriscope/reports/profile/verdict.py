@@ -8,7 +8,12 @@ from cheriscope.model.profile_run import ModeRun, ProfileRun
 from cheriscope.render import estimates
 from cheriscope.render.opening import Opening
 from cheriscope.render.tables import Cell, Column, Table, Value, capitalised
-from cheriscope.reports.profile.overview import against_baseline, sampled_ratio
+from cheriscope.reports.profile.overview import (
+    against_baseline,
+    mode_cells,
+    mode_columns,
+    sampled_ratio,
+)
 from cheriscope.reports.profile.remedies import remedies
 
 
@@ -94,16 +99,14 @@ def _table(run: ProfileRun, data: Mapping[str, Any]) -> Table:
     estimated = {m: c for m, c in data.get(estimates.KEY, {}).items() if c["estimated_ratio"]}
     parts = ("estimated_ratio", "layout", "unavoidable", "waste") if estimated else ()
     columns = [
-        Column("Mode"),
-        Column("Heap", "{}"),
+        *mode_columns(run),
         Column(capitalised(unit_of(run.baseline.recording.profile)), "{:,}"),
         Column(f"vs {run.baseline.name}", "{:.3f}x"),
         *estimates.ESTIMATE_COLUMNS[1 : 1 + len(parts)],
     ]
     rows: list[list[Value | Cell]] = [
         [
-            mode.name,
-            mode.heap_text,
+            *mode_cells(run, mode),
             mode.recording.profile.total,
             sampled_ratio(mode, run.baseline),
             *(estimated.get(mode.name, {}).get(part, "") for part in parts),

@@ -223,15 +223,20 @@ def _backtraces(review: Review) -> list[Section]:
     return sections
 
 
+def _own_source(review: Review) -> str:
+    project = review.manifest.project
+    return f"{project.name} as it stands" if project else "our series"
+
+
 def _after(review: Review) -> str:
     defines = [f"-D {name}={value}" for name, value in review.plan.defines.items()]
     return " with ".join(
-        filter(None, [str(review.manifest.source or "our series"), " ".join(defines)])
+        filter(None, [str(review.manifest.source or _own_source(review)), " ".join(defines)])
     )
 
 
 def _both_sides(review: Review) -> str:
-    return f"Before: {review.plan.before or 'our series'}. After: {_after(review)}."
+    return f"Before: {review.plan.before or _own_source(review)}. After: {_after(review)}."
 
 
 def _sides(review: Review) -> Section:

@@ -35,7 +35,9 @@ def report_of(folder: Path) -> Report:
     choice = choose(plan, figures)
     shown = SweepTables(plan, label, figures, choice)
     fixed = [f"{a.name}={a.text(a.values[0])}" for a in plan.axes if len(a.values) == 1]
-    title = " ".join([f"{plan.mode}@{plan.stage}", *fixed])
+    project = run.manifest.project
+    subject = f"{project.name} in {plan.mode}" if project else f"{plan.mode}@{plan.stage}"
+    title = " ".join([subject, *fixed])
     chosen, table = choice.recommended, shown.data()
     data = {
         "mode": plan.mode,
@@ -52,12 +54,13 @@ def report_of(folder: Path) -> Report:
     sections = _sections(run, shown, f"{title}: {label}")
     warnings = [*run.manifest.machine_warnings, *filter(None, _doubts(run, figures, choice))]
     failures = [] if chosen else ["no point has a figure for every workload"]
-    opening = _opening(plan, choice, shown.points(f"{title}: {label}"), label)
+    opening = _opening(run, choice, shown.points(f"{title}: {label}"))
     name = f"Sweep of {title}"
     return Report(name, label, sections, data, warnings, failures, table, opening=opening)
 
 
-def _opening(plan: SweepPlan, choice: Choice, points: Table, label: str) -> Opening:
+def _opening(run: SweepRun, choice: Choice, points: Table) -> Opening:
+    plan, label, project = run.plan, run.manifest.label, run.manifest.project
     chosen, table = choice.recommended, replace(points, notes=())
     standing = f"Figures: {label}. Each cost is a mean over the workloads."
     if chosen is None:
@@ -66,7 +69,10 @@ def _opening(plan: SweepPlan, choice: Choice, points: Table, label: str) -> Open
     flags = words.flags(plan, chosen)
     verdict = "The best of these values" if choice.defaults_win else "Recommended"
     reasons = [reason.removesuffix(".") for reason in words.reasons(plan, choice, chosen)]
-    command = ["cheriscope", "bench", "--stages", plan.stage, *flags]
+    command = ["cheriscope", "bench", *(project.words if project else ("--stages", plan.stage))]
+    command += flags
+    if project and project.files and (arguments := plan.workloads[project.name].arguments):
+        command += ["--", *arguments]
     trial = Finding("To time it on the whole suite:", shlex.join(command))
     return Opening(f"{verdict}: {' '.join(flags)}", reasons[:_REASONS], [trial], table, standing)
 
@@ -102,13 +108,15 @@ def _advice(plan: SweepPlan, choice: Choice) -> list[str]:
 def _method(run: SweepRun) -> Sequence[str]:
     plan, manifest = run.plan, run.manifest
     sizes = " and ".join(dict.fromkeys(w.size for w in plan.workloads.values() if w.size))
+    heap_bytes = plan.points[0].heap_bytes
     runs = f"Runs of each: {plan.cost_runs}, interleaved with seed {plan.settings.seed}."
     method = (
         f"Begun {manifest.created} on target {manifest.target}, with cheriscope"
         f" {manifest.cheriscope} and {plan.compiler}."
         f" {'Counts are exact, and taken once.' if plan.simulated else runs}"
-        f" Memory is the {MEMORIES[plan.rule.memory]}. The default heap is"
-        f" {amount_text(plan.points[0].heap_bytes, BYTES)}." + (f" Size: {sizes}." if sizes else "")
+        f" Memory is the {MEMORIES[plan.rule.memory]}."
+        + f" The default heap is {amount_text(heap_bytes, BYTES)}." * bool(heap_bytes)
+        + (f" Size: {sizes}." if sizes else "")
     )
     return [method, heap_search.METHOD] if plan.rule.memory == SMALLEST_HEAP else [method]
 
@@ -118,7 +126,7 @@ def _doubts(run: SweepRun, figures: Figures, choice: Choice) -> Iterator[str | N
     held_out = [name for name, workload in plan.workloads.items() if workload.held_out]
     yield sweep_figures.held_out_warning(held_out)
     if choice.defaults_win:
-        yield f"the rule prefers {plan.stage}'s own values to any that were tried"
+        yield f"the rule prefers {plan.stage or 'the program'}'s own values to any that were tried"
     if any(figure.status == NOT_RUN for figure in figures.values()):
         yield "the sweep is unfinished; the same command goes on where it stopped"
     too_long = {name for (_, name), figure in figures.items() if figure.status == TOO_LONG}

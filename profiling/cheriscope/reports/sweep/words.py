@@ -51,7 +51,8 @@ def reasons(plan: SweepPlan, choice: Choice, chosen: Standing) -> Iterator[str]:
             f"Every point is on some workload's cliff; here {chosen.worst[1]} takes"
             f" {chosen.worst[0]:.3g}x its lowest."
         )
-    yield f"With {plan.stage}'s own values: {_against(plan, choice.standings[DEFAULTS], chosen)}."
+    own = _against(plan, choice.standings[DEFAULTS], chosen)
+    yield f"With {plan.stage or 'the program'}'s own values: {own}."
     for axis in plan.varied:
         yield from _neighbours(plan, choice, chosen, axis)
 

@@ -4,6 +4,7 @@
 #
 #   out          the step's folder under results/
 #   interpreter  a folder under interpreters/       workload    the folder of its files
+#   program      its file there: micropython, or else a C program
 #   c18n         on or off                          revocation  on or off
 #   variables    the environment, quoted for sh     arguments   the command line, likewise
 #   limit        the time-out in seconds            core        as for cpuset -l; empty for the last
@@ -92,12 +93,17 @@ build() {
     shift
     flags=$*
     jobs=$(sysctl -n hw.ncpu) running=0 failed=
-    cd "$sources/src/ports/unix" || return
-    # shellcheck disable=SC1091
-    . "$sources/recipe" >"$results/$out/build.log" 2>&1
-    cd "$home" && [ -z "$failed" ] &&
-        mv "$sources/src/ports/unix/build/micropython" "interpreters/$interpreter/" &&
-        cp "interpreters/$interpreter/micropython" "$results/$out/"
+    if [ "$program" = micropython ]; then
+        made=$sources/src/ports/unix/build/micropython
+        # shellcheck disable=SC1091
+        cd "$sources/src/ports/unix" && . "$sources/recipe"
+    else
+        made=$sources/$program
+        cd "$sources" && { CHERISCOPE_FLAGS=$flags JOBS=$jobs sh recipe & child=$!; }
+        finish_compiling
+    fi >"$results/$out/build.log" 2>&1
+    cd "$home" && [ -z "$failed" ] && mv "$made" "interpreters/$interpreter/" &&
+        cp "interpreters/$interpreter/$program" "$results/$out/"
 }
 
 finish_compiling() {
@@ -127,9 +133,9 @@ link_program() {
 set_up() {
     cd "$home" && rm -rf run && mkdir -p run "$results/$out" &&
         cp -R "$workload" run/work &&
-        { ln "interpreters/$interpreter/micropython" run/ 2>/dev/null ||
-            cp "interpreters/$interpreter/micropython" run/; } &&
-        chmod +x run/micropython && cd run/work || exit
+        { ln "interpreters/$interpreter/$program" run/ 2>/dev/null ||
+            cp "interpreters/$interpreter/$program" run/; } &&
+        chmod +x "run/$program" && cd run/work || exit
     core=${core:-$(($(sysctl -n hw.ncpu) - 1))}
 
     # These variables outrank sysctl, elfctl and proccontrol. Each ABI's linker reads its own.
@@ -145,12 +151,15 @@ set_up() {
         start="$start ${prefix}_COMPARTMENT_$switch=1"
     done
     [ "$revocation" = on ] && switch=ENABLE || switch=DISABLE
-    start="$start _RUNTIME_REVOCATION_$switch=1 \${linker:+\"\$linker\"} ../micropython"
+    start="$start _RUNTIME_REVOCATION_$switch=1 \${linker:+\"\$linker\"} ../$program"
 }
 
 # Asks the kernel about a live interpreter, as proccontrol would only repeat what was requested.
+# A C program is kept alive by board_probe.c, which sees the variable.
 inspect() {
+    usual=$variables variables="$variables CHERISCOPE_INSPECTION=1"
     set_up
+    variables=$usual
     mkfifo ../hold ../ready || exit
     eval "exec $start -c 'import sys; print(); sys.stdin.read()'" \
         <../hold >../ready 2>"$results/$out/inspection.log" &
@@ -169,7 +178,7 @@ inspect() {
 # Copies the files that name the sampled addresses. Each travels once.
 keep_symbols() {
     {
-        sed -n 's|^[^/]*/|/|p' "$results/$out/procstat-vm.txt" | grep -v '/micropython$'
+        sed -n 's|^[^/]*/|/|p' "$results/$out/procstat-vm.txt" | grep -v "/$program\$"
         sysctl -n kern.bootfile
     } | sort -u | while IFS= read -r image; do
         case $image in /boot/*) debug= ;; *) debug=/usr/lib/debug$image.debug ;; esac
@@ -230,7 +239,7 @@ count_crossings() {
     done
     set_up
     # The linker of any program that the script started would empty the file.
-    { echo "$forget; del os" && cat "./$1"; } >../script && mv ../script "./$1" || exit
+    [ -z "$1" ] || { { echo "$forget; del os" && cat "./$1"; } >../script && mv ../script "./$1"; } || exit
     timer=
     launch_under
     [ ! -f ../linker-statistics ] || cp ../linker-statistics "$results/$out/"

@@ -20,7 +20,7 @@ from cheriscope.model.platform import Platform, morello_board
 from cheriscope.model.workload import Outcome
 from cheriscope.runs import board_files
 from cheriscope.runs.board_files import ROOT, SURVEY, read_settings, text_of
-from cheriscope.runs.layout import INTERPRETER, RAW
+from cheriscope.runs.layout import RAW
 from cheriscope.targets import BUNDLE
 from cheriscope.targets.board import results
 from cheriscope.targets.board.script import RESULTS, RUN_SCRIPT, Script, content_of, with_defaults
@@ -82,7 +82,7 @@ class Bundle(CheriBSD):
         key = cache_key(planned.key, flags)
         if self._begin(f"build-{key}", f"Compiling {planned.configuration.name}"):
             self._script.build(planned, key, f"build-{key}")
-            self._end(INTERPRETER)
+            self._end(planned.program.name)
         return replace(planned, key=key, flags=flags)
 
     def _begin(self, step: str, description: str) -> bool:
@@ -152,7 +152,7 @@ class Bundle(CheriBSD):
             raise InputError(f"{folder}: has no build for {name}; make the bundle again")
         known = self.builds[name]
         self._survey.require_mode("the board", wanted.mode)
-        path = folder / "interpreters" / known.key / INTERPRETER
+        path = folder / "interpreters" / known.key / program.name
         build = Build(program, wanted, path, known.key, known.compiler or "", known.flags)
         if known.compiler:
             return build

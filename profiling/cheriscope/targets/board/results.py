@@ -101,7 +101,7 @@ def confirm_protections(mode: Mode, folder: Path, survey: Survey) -> None:
     if status != 0:
         cause = "was not run" if status is None else describe_status(status)
         raise RunError(
-            f"the {mode.name} interpreter does not start on the board: it {cause}"
+            f"the {mode.name} program does not start on the board: it {cause}"
             f"{last_line(folder / 'inspection.log')}"
         )
     observed = board_files.observed_protections(folder, survey.facts)
@@ -110,7 +110,7 @@ def confirm_protections(mode: Mode, folder: Path, survey: Survey) -> None:
             asked, found = ("on", "off") if wanted else ("off", "on")
             raise RunError(
                 f"{name} was turned {asked} for mode {mode.name}, but procstat shows it {found} in"
-                " the running interpreter, so the figures would be another mode's"
+                " the running program, so the figures would be another mode's"
             )
 
 

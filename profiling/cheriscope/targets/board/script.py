@@ -12,7 +12,6 @@ from cheriscope.model.events import EVENTS
 from cheriscope.model.measurement import Sampling
 from cheriscope.model.modes import Mode
 from cheriscope.model.workload import Workload
-from cheriscope.runs.layout import INTERPRETER
 
 RUN_SCRIPT, RESULTS = "run.sh", "results"
 DEFAULT_EVENT, DEFAULT_PERIOD = "INST_RETIRED", 65536
@@ -63,19 +62,22 @@ class Script:
         """Compile a recipe there, as the interpreter `key`."""
         self.parts[f"recipes/{planned.key}"] = dict(morello.recipe_files(planned))
         abi_flags = (flag for flag in morello.recipe_flags(planned) if flag.startswith("-m"))
-        return self.set(out=out, interpreter=key).call("build", planned.key, *abi_flags)
+        self.set(out=out, interpreter=key, program=planned.program.name)
+        return self.call("build", planned.key, *abi_flags)
 
     def select(self, job: Job, out: str, *, built_there: bool = False) -> "Script":
         """Make `job` the subject of the steps that follow, with their results in `out`."""
         workload = workload_folder(job.workload)
-        self.parts[workload] = dict(job.workload.files)
+        # A folder with no file in it would not travel.
+        self.parts[workload] = dict(job.workload.files) or {".empty": b""}
         if not built_there:
-            self.parts[f"interpreters/{job.build.key}"] = {INTERPRETER: job.build.path}
+            self.parts[f"interpreters/{job.build.key}"] = {job.build.program.name: job.build.path}
         environment = {**ENVIRONMENT, **job.environment}
         core = "" if job.core is None else job.core
         return self.set(
             out=out,
             interpreter=job.build.key,
+            program=job.build.program.name,
             workload=workload,
             **{name: "on" if on else "off" for name, on in protections(job.build.mode).items()},
             variables=shlex.join(f"{name}={value}" for name, value in environment.items()),

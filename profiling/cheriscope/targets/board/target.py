@@ -22,7 +22,7 @@ from cheriscope.model.platform import MORELLO, Platform, morello_board
 from cheriscope.model.workload import Outcome
 from cheriscope.runs import board_files, pmcstat
 from cheriscope.runs.board_files import ROOT, SURVEY, read_settings, text_of
-from cheriscope.runs.layout import INTERPRETER, STDERR, STDOUT
+from cheriscope.runs.layout import STDERR, STDOUT, executable_in
 from cheriscope.runs.printed import last_line
 from cheriscope.targets.board import results
 from cheriscope.targets.board.link import BoardLost, Link
@@ -38,13 +38,13 @@ _GET_COMPILER = (
 
 def built_on_board(planned: Build, compiler: str, folder: Path) -> Build:
     """The program that a recipe left in `folder`, once its ABI is confirmed."""
-    if not (folder / INTERPRETER).is_file():
+    if not executable_in(folder).is_file():
         log = folder / "build.log"
         errors = [line for line in text_of(log).splitlines() if "error:" in line]
         cause = f" ({errors[0].strip()})" if errors else ""
         raise RunError(f"building {planned.mode.name} on the board failed{cause}; its log is {log}")
-    morello.confirm_abi(folder / INTERPRETER, planned.mode)
-    return replace(planned, path=folder / INTERPRETER, compiler=compiler)
+    morello.confirm_abi(executable_in(folder), planned.mode)
+    return replace(planned, path=executable_in(folder), compiler=compiler)
 
 
 class CheriBSD(Target):
@@ -175,19 +175,19 @@ class Board(CheriBSD):
         compiler = self._survey.facts["compiler"]
         flags = morello.recipe_flags(planned)
         key = cache_key(planned.key, flags, compiler, self._survey.system)
-        name = f"micropython-{key}"
+        name = f"{planned.program.name}-{key}"
 
         def compile_there(folder: Path) -> None:
             with step(f"Compiling {planned.configuration.name} on the board"):
                 made = self.fetch(Script().build(planned, key, _OUT)) / _OUT
-            if not (made / INTERPRETER).is_file():
+            if not executable_in(made).is_file():
                 made = shutil.copytree(
                     made, log_path(name).with_suffix(".failed"), dirs_exist_ok=True
                 )
             shutil.move(built_on_board(planned, compiler, made).path, folder)
             (folder / "src").symlink_to(Path("..", planned.path.parent.name, "src"))
 
-        path = cached(name, compile_there) / INTERPRETER
+        path = executable_in(cached(name, compile_there))
         return replace(planned, path=path, key=key, compiler=compiler, flags=flags)
 
     def confirm(self, job: Job) -> Path:

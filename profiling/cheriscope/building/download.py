@@ -1,0 +1,62 @@
+"""Downloads a source archive, from this machine's Debian mirror if it has one."""
+
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from cheriscope.errors import InputError, RunError
+from cheriscope.files import writing
+
+_TIMEOUT_SECONDS = 60
+
+
+def download(
+    debian_path: str | None, address: str | None, tree: Path, unpack: Callable[[Path], None]
+) -> None:
+    """Have `unpack` fill `tree` from the first archive that it does not refuse with InputError.
+
+    The message of the RunError that is raised otherwise lists what went wrong at each address.
+    """
+    import http.client
+    import urllib.request
+
+    addresses = [mirror + debian_path for mirror in _apt_mirrors()] if debian_path else []
+    failures = []
+    for each in [*addresses, *filter(None, [address])]:
+        try:
+            with (
+                urllib.request.urlopen(each, timeout=_TIMEOUT_SECONDS) as response,
+                tempfile.NamedTemporaryFile(dir=tree, buffering=0) as archive,
+            ):
+                with writing(archive.name):
+                    shutil.copyfileobj(response, archive)
+                unpack(Path(archive.name))
+        except (OSError, ValueError, http.client.HTTPException, InputError) as error:
+            failures.append(f"{each}: {error}")
+            shutil.rmtree(tree)
+            tree.mkdir()
+        else:
+            return
+    raise RunError("; ".join(failures) or "this machine has no Debian mirror")
+
+
+def _apt_mirrors() -> list[str]:
+    """The Debian archives that this machine's apt uses."""
+    if not shutil.which("apt-get"):
+        return []
+    command = ["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"]
+    listed = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+    if not listed:  # Labels are known only after `apt-get update`.
+        command = [*command[:-1], "--no-release-info", "Component: main"]
+        listed = subprocess.run(command, capture_output=True, text=True, check=False).stdout
+    mirrors: list[str] = []
+    for address in dict.fromkeys(listed.split()):
+        if address.startswith("mirror+file:"):
+            mirror_list = Path(address.removeprefix("mirror+file:")).read_text()
+            mirrors += [line.split()[0] for line in mirror_list.splitlines() if "://" in line]
+        else:
+            mirrors.append(address)
+    usable = (mirror for mirror in mirrors if mirror.startswith(("http:", "https:", "file:")))
+    return [mirror.rstrip("/") + "/" for mirror in usable]

@@ -1,0 +1,1 @@
+"""Any C program: a few files, or a project with a build system of its own."""

@@ -1,0 +1,4 @@
+/* CheriBSD adds EPROT. */
+#include_next <errno.h>
+
+#include <purecap/faults.h>
