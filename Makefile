@@ -5,6 +5,7 @@ export PYTHON
 
 BIN := .venv/bin
 PACKAGES := sh profiling/cheriscope/system/packages.sh install
+WITH_PACKAGES := PATH="$$(sh profiling/cheriscope/system/packages.sh path)"
 C_FOLDERS := benchmarks micropython-cheri profiling tests toolchain
 
 # Cross-compiling environments name their `size` program in this variable.
@@ -75,7 +76,7 @@ test-patches: .venv/installed-dev ## Take out each correctness patch, and see th
 	$(BIN)/pytest --numprocesses auto -m full tests/port/test_patches.py
 
 test-full: .venv/installed-dev ## Run the slow tests too, with every mode at every stage
-	@$(PACKAGES) build speed source measure perf test sqlite pprof
+	@$(PACKAGES) build speed source measure perf test sqlite pprof systems
 	$(BIN)/pytest --numprocesses auto -m ''
 
 lint: .venv/installed-dev ## Check the style and types of the Python, JavaScript, C and C++
@@ -93,9 +94,9 @@ lint: .venv/installed-dev ## Check the style and types of the Python, JavaScript
 
 $(BIN)/pip:
 	@$(PACKAGES) python
-	@"$$PYTHON" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
-		{ echo 'cheriscope: needs Python 3.11 or later; name one with PYTHON=' >&2; exit 1; }
-	@"$$PYTHON" -m venv --clear .venv
+	@$(WITH_PACKAGES) "$$PYTHON" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { echo \
+		'cheriscope: needs Python 3.11 or later; set PYTHON, or CHERISCOPE_PACKAGES=conda' >&2; exit 1; }
+	@$(WITH_PACKAGES) "$$PYTHON" -m venv --clear .venv
 
 .venv/installed: pyproject.toml | $(BIN)/pip
 	@echo 'cheriscope: installing Python packages into .venv' >&2

@@ -13,7 +13,9 @@ CFLAGS += -fno-omit-frame-pointer -mno-omit-leaf-frame-pointer -gdwarf-4 -fdebug
 STRIP =
 SIZE = true
 # Lazy binding would charge the run-time linker's work to a function's first caller.
-override LDFLAGS_ARCH = -Wl,--gc-sections -Wl,-z,now
+override LDFLAGS_ARCH = $(if $(filter Darwin,$(UNAME_S)),$(MACH_O_LINK_FLAGS),$(ELF_LINK_FLAGS))
+ELF_LINK_FLAGS = -Wl,--gc-sections -Wl,-z,now
+MACH_O_LINK_FLAGS = -Wl,-dead_strip
 
 QSTR_GLOBAL_DEPENDENCIES += $(VARIANT_DIR)/tunables.h $(VARIANT_DIR)/optimisations.h
 

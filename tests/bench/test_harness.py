@@ -13,7 +13,7 @@ from cheriscope.measuring import bench as measuring
 from cheriscope.measuring.resuming import RunOptions
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.experiment import Settings
-from cheriscope.model.platform import morello_board
+from cheriscope.model.platform import board_platform
 from cheriscope.programs.micropython.catalogue import resolve
 from cheriscope.targets.host import Host
 from support.bench_runs import TIMING_ONLY, TWINS, bench, figures, stored
@@ -267,7 +267,7 @@ def test_a_run_killed_at_random_points_ends_with_the_same_results(tmp_path):
 class FlakyCounters(Host):
     """A target whose counts vary, as a board's do, and which is lost after a few runs."""
 
-    platform = morello_board("made up")
+    platform = board_platform("made up")
 
     def __init__(self, lasts):
         super().__init__()

@@ -189,7 +189,10 @@ def is_running(pid):
 def test_revocation_that_stays_on_stops_the_run(board, tmp_path):
     board.set(stubborn_revoker="yes")
     result = board.cheriscope("profile", "pystone", *QUICK, cwd=tmp_path, status=1)
-    assert "revocation was turned off for mode purecap, but procstat shows it on" in result.stderr
+    assert (
+        "revocation was turned off for mode purecap, but it is on in the running program"
+        in result.stderr
+    )
     assert board.calls("pmcstat") == []
 
 
@@ -197,7 +200,7 @@ def test_revocation_that_stays_on_stops_the_run(board, tmp_path):
 def test_c18n_that_stays_off_stops_the_run(board, tmp_path):
     flags = ("--modes", "c18n", "--no-counters", "--env", "LD_COMPARTMENT_DISABLE=1")
     result = board.cheriscope("profile", "pystone", *flags, cwd=tmp_path, status=1)
-    assert "c18n was turned on for mode c18n, but procstat shows it off" in result.stderr
+    assert "c18n was turned on for mode c18n, but it is off in the running program" in result.stderr
 
 
 @pytest.mark.parametrize("release", [pytest.param("22.12", marks=pytest.mark.full), "23.11"])
@@ -208,7 +211,10 @@ def test_older_releases_get_c18n_from_its_own_linker(board, tmp_path, release):
     result = board.cheriscope("profile", script(tmp_path, "print(1)\n"), *flags)
     assert set(board.calls("start")) == {"P no - ld-elf-c18n.so.1"}
     assert stacks(tmp_path / "out", "c18n")[*VM, "gc_alloc"] == 400
-    assert json.loads(result.stdout)["warnings"] == []
+    # 23.11 revokes, and neither its malloc nor its procstat can say that this was turned off.
+    doubts = ["revocation was set, but this release cannot confirm that it took effect"]
+    warnings = [each.removeprefix("c18n: ") for each in json.loads(result.stdout)["warnings"]]
+    assert warnings == doubts * (release == "23.11")
 
 
 @pytest.mark.slow

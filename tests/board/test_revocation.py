@@ -40,7 +40,7 @@ def test_the_revoker_is_on_in_revoke_alone_with_the_settings_given(board, tmp_pa
 def test_a_revoker_that_stays_off_stops_the_run(board, tmp_path):
     board.set(dead_revoker="yes")
     stderr = bench(board, tmp_path, status=1).stderr
-    assert "revocation was turned on for mode revoke, but procstat shows it off" in stderr
+    assert "revocation was turned on for mode revoke, but it is off in the running" in stderr
 
 
 def test_a_release_without_a_revoker_refuses_the_mode(board, tmp_path):

@@ -89,3 +89,16 @@ def test_zlib_passes_its_own_test(mode, tmp_path):
     assert (own.returncode, own.stderr) == (0, "")
     # The first line holds the sizes of its types.
     assert own.stdout.splitlines()[1:] == plain.stdout.splitlines()[1:] != []
+
+
+@pytest.mark.full
+def test_checked_mode_finds_that_quickjs_swaps_values_as_integers():
+    report = run("quickjs", "checked", PROGRAMS / "quickjs/objects.js").stderr
+    assert "CHERI fault: tag" in report
+    assert "cutils.c:421:15: plain data was written over it" in report
+
+
+@pytest.mark.full
+def test_checked_mode_finds_that_sqlite_aligns_a_cursor_to_eight_bytes():
+    report = run("sqlite", "checked", ":memory:", "create table t (a)").stderr
+    assert "CHERI fault: alignment" in report and "#0 btreeCursor" in report

@@ -15,7 +15,7 @@ pytestmark = pytest.mark.slow
 
 @pytest.fixture(scope="module")
 def firefox(tmp_path_factory):
-    program = shutil.which("firefox-esr")
+    program = shutil.which("firefox-esr") or shutil.which("firefox")
     assert program, "these tests need the firefox-esr package, which `make test` installs"
     home = tmp_path_factory.mktemp("firefox")
     driver = Marionette(

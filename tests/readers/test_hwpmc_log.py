@@ -181,6 +181,10 @@ def test_an_amd64_module_is_laid_out_as_the_kernel_would(new_log, tmp_path):
     log = new_log(cpu=AMD64).allocate().add("map-in", KERNEL, MODULE, "if.ko")
     log.sample(0, MODULE + 65, MODULE + 17)
     assert clean_fold(log.data(), "--root", tmp_path) == {"f;g": 1}
+    # The modules of a kernel that is not the default one are in its own folder.
+    (tmp_path / "boot/kernel.NODEBUG").mkdir(parents=True)
+    (tmp_path / "if.ko").rename(tmp_path / "boot/kernel.NODEBUG/if.ko")
+    assert clean_fold(log.data(), "--root", tmp_path) == {"f;g": 1}
 
 
 def test_code_outside_every_file_of_a_purecap_process_is_a_trampoline(running, board):

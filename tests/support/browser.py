@@ -10,7 +10,7 @@ def browser():
     # Not for the session: Playwright keeps an event loop running, which would break asyncio.run.
     from playwright.sync_api import sync_playwright
 
-    program = shutil.which("chromium")
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
     assert program, "these tests need the chromium package, which `make test` installs"
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)

@@ -13,7 +13,8 @@ CHERISCOPE = [sys.executable, "-m", "cheriscope"]
 
 def cheriscope(*arguments, status=0, stdin=None, env=None, cwd=None, timeout=1500):
     """Run a command that must end with `status` (None for any), and never with a traceback."""
-    words, environment = list(map(str, arguments)), {**os.environ, **(env or {})}
+    words, merged = list(map(str, arguments)), {**os.environ, **(env or {})}
+    environment = {name: value for name, value in merged.items() if value is not None}
     if not isinstance(stdin, bytes):
         stdin = (stdin or "").encode("utf-8", "surrogateescape")
     if any(name.startswith(("PYTHON", "LC_", "LANG")) for name in env or ()):

@@ -105,3 +105,14 @@ def test_the_checked_compiler_can_be_one_word(tmp_path):
     compiler = cheriscope("cc", "--checked", "--path").stdout.strip()
     source = "int main(int n, char **v) { volatile char row[1]; return row[n]; }"
     assert execute(build(tmp_path, source, compiler=compiler)).returncode == -SIGPROT
+
+
+@pytest.mark.parametrize("flags", LOWERINGS.values())
+def test_the_scanf_of_a_newer_c_library_is_served(tmp_path, flags):
+    # From glibc 2.38, <stdio.h> sends sscanf to this name under _GNU_SOURCE.
+    (tmp_path / "main.c").write_text(
+        "int __isoc23_sscanf(const char *, const char *, ...);\n"
+        'int main(void) { int a, b; return __isoc23_sscanf("40 2", "%d %d", &a, &b) + a - b; }\n'
+    )
+    cheriscope("cc", *flags, tmp_path / "main.c", "-o", tmp_path / "main")
+    assert execute(tmp_path / "main").returncode == 2 + 40 - 2

@@ -20,6 +20,7 @@
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/StringSaver.h"
+#include "llvm/TargetParser/Host.h"
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -154,7 +155,8 @@ int drive(llvm::SmallVectorImpl<const char *> &given) {
     printer.setPrefix("purecap-cc");
     clang::DiagnosticsEngine diagnostics(new clang::DiagnosticIDs, diagnosticOptions, &printer,
                                          /*ShouldOwnClient=*/false);
-    clang::driver::Driver driver(arguments.front(), "x86_64-pc-linux-gnu", diagnostics);
+    clang::driver::Driver driver(arguments.front(), llvm::sys::getDefaultTargetTriple(),
+                                 diagnostics);
     const std::unique_ptr<clang::driver::Compilation> compilation(
         driver.BuildCompilation(arguments));
     if (!compilation || diagnostics.hasErrorOccurred() || refuseUnsupported(compilation->getArgs()))

@@ -1,10 +1,11 @@
 """Turns a run's records into samples, and says why any that were wanted are missing."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from statistics import median
 
 from cheriscope.model.configuration import PATCH_CODEGEN
+from cheriscope.model.crossings import WRAPPED_COUNT
 from cheriscope.model.events import EVENTS, MODEL_PREFIX
 from cheriscope.model.experiment import COUNTS, KINDS, TIMING, BenchPlan, BenchRun, Record
 from cheriscope.model.measurement import WHOLE_PROCESS
@@ -72,7 +73,7 @@ def _samples(run: BenchRun, cells: _Cells, configuration: str) -> Samples:
         configuration,
         run.manifest.label,
         list(plan.workloads),
-        metrics_of(run.records),
+        [each for each in metrics_of(run.records) if not (plan.emulated and each.needs_a_clock)],
         caveat=run.manifest.platform.caveat,
         heap_bytes=plan.builds[configuration].heap_bytes,
         held_out=frozenset(name for name, each in plan.workloads.items() if each.held_out),
@@ -143,7 +144,8 @@ def _differing_answer(
 def _add_remarks(samples: Samples, run: BenchRun, cells: _Cells) -> None:
     plan, name = run.plan, samples.name
     own = [record for record in run.records if record.task.configuration == name]
-    if plain := [each for each, workload in plan.workloads.items() if workload.size is None]:
+    plain = [each for each, workload in plan.workloads.items() if workload.size is None]
+    if plain and not plan.emulated:
         samples.notes.append(f"Times cover the whole process for: {', '.join(plain)}.")
     if unpinned := [each for each, workload in plan.workloads.items() if workload.every_core]:
         samples.notes.append(
@@ -180,8 +182,23 @@ def _add_remarks(samples: Samples, run: BenchRun, cells: _Cells) -> None:
         samples.warnings.append(
             f"some runs of {', '.join(silent)} in {name} left no whole report of their pauses"
         )
-    if _mostly_waited([record for record in own if record.task.kind == TIMING]):
+    if not plan.emulated and _mostly_waited([r for r in own if r.task.kind == TIMING]):
         samples.warnings.append(BUSY_WARNING)
+    if brief := _workloads(r for r in timed if r.measurement.peak_memory_bytes is None):
+        samples.notes.append(
+            f"No peak memory for {brief} in {name}: a run ended before the kernel took its size."
+        )
+    counted = [r for r in own if r.task.kind == COUNTS and r.status == OK]
+    uncrossed = _workloads(r for r in counted if r.measurement.crossings is None)
+    if uncrossed and run.manifest.platform.has_capabilities:
+        samples.notes.append(
+            f"No crossings for {uncrossed} in {name}: this release keeps no statistics, or"
+            f" {WRAPPED_COUNT}."
+        )
+
+
+def _workloads(records: Iterable[Record]) -> str:
+    return ", ".join(dict.fromkeys(record.task.workload for record in records))
 
 
 def _adapter_shares(records: Sequence[Record]) -> dict[str, float]:

@@ -112,7 +112,7 @@ def profile(
     with open_target(target) as opened:
         check_measurable(opened, sides, settings)
         sampling = Sampling(opened.samplers[0], caches=False)
-        opened.prepare(sampling)
+        opened.prepare(sampling, [each.mode for each in sides])
         request = profiling.ProfileRequest(workloads[0], sides, sampling, settings)
         profiling.profile(opened, request, folder, lambda draft: out and write_report(draft))
     return removing_with(Profiles(folder), folder) if out is None else Profiles(folder)

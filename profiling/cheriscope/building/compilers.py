@@ -15,9 +15,13 @@ from cheriscope.building.cache import cache_key, cache_root, cached, digest_file
 from cheriscope.building.logged import job_count, run_logged
 from cheriscope.errors import InputError, RunError
 from cheriscope.messages import step
+from cheriscope.model.architectures import architecture_of
 from cheriscope.model.configuration import Configuration
-from cheriscope.model.modes import Mode
+from cheriscope.model.modes import BASELINE_MODE, Mode
 from cheriscope.system import packages
+
+BOARD_PROBE = Path(__file__).with_name("board_probe.c")
+"""Is linked into every program that a compiler makes for a board."""
 
 _CLANG = "clang-19"
 _LINK_TIME_FLAGS = ("--c18n",)
@@ -41,10 +45,10 @@ class Compiler:
 
     def launcher(self) -> list[str]:
         """The words that put ccache before this compiler. Empty if it may not or cannot be used."""
-        if self.shares_objects and not shutil.which("ccache"):
+        if self.shares_objects and not packages.which("ccache"):
             with suppress(RunError):  # Builds are only slower without it.
                 packages.ensure("speed")
-        if not (self.shares_objects and shutil.which("ccache")):
+        if not (self.shares_objects and packages.which("ccache")):
             return []
         settings = {
             "CONFIGPATH": os.devnull,
@@ -100,11 +104,12 @@ def _compiler_for(mode: Mode) -> Compiler:
 
 def native_compiler() -> Compiler:
     """Any compiler for this machine, for the tools that a build runs."""
-    found = shutil.which(_CLANG) or shutil.which("cc")
+    found = packages.which(_CLANG) or packages.which("cc")
     if not found:
         raise RunError("no C compiler is installed; see `cheriscope doctor`")
     # These tools are built from unpatched source, and CheriBSD's cc defaults to purecap.
-    flags = ("-march=morello", "-mabi=aapcs") if platform.processor() == "aarch64c" else ()
+    own = architecture_of(platform.processor()) if platform.processor().endswith("c") else None
+    flags = (*own.compiler_flags, own.abi_flag(BASELINE_MODE)) if own else ()
     return Compiler((found,), version="", identity="", flags=flags)
 
 
@@ -115,7 +120,6 @@ def purecap_cc() -> Path:
     name = f"purecap-cc-{cache_key(digest_files(resources.TOOLCHAIN), version)}"
 
     def build(folder: Path) -> None:
-        packages.ensure("build")
         llvm = Path(clang).resolve().parents[1]
         log_path(name).unlink(missing_ok=True)
         shutil.copytree(resources.TOOLCHAIN, folder / "src")
@@ -143,9 +147,8 @@ def purecap_cc() -> Path:
 @cache
 def _clang() -> tuple[str, str]:
     """The path and the version of clang, which is installed if it is missing."""
-    if not shutil.which(_CLANG):
-        packages.ensure("build")
-    path = shutil.which(_CLANG) or _CLANG
+    packages.ensure("build")
+    path = packages.which(_CLANG) or _CLANG
     banner = subprocess.run([path, "--version"], capture_output=True, text=True, check=False)
     if banner.returncode:
         raise RunError(f"{path} does not run: {banner.stderr.strip()}")

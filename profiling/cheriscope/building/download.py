@@ -22,7 +22,7 @@ def download(
     import http.client
     import urllib.request
 
-    addresses = [mirror + debian_path for mirror in _apt_mirrors()] if debian_path else []
+    addresses = [mirror + debian_path for mirror in apt_mirrors()] if debian_path else []
     failures = []
     for each in [*addresses, *filter(None, [address])]:
         try:
@@ -42,7 +42,7 @@ def download(
     raise RunError("; ".join(failures) or "this machine has no Debian mirror")
 
 
-def _apt_mirrors() -> list[str]:
+def apt_mirrors() -> list[str]:
     """The Debian archives that this machine's apt uses."""
     if not shutil.which("apt-get"):
         return []

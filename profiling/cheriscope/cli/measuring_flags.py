@@ -15,14 +15,14 @@ from cheriscope.model.configuration import PATCH_CODEGEN, Configuration
 from cheriscope.model.experiment import Settings
 from cheriscope.model.workload import DEFAULT_SIZE, SIZES, Workload
 from cheriscope.programs.micropython.catalogue import resolve_all
-from cheriscope.targets import HOST
+from cheriscope.targets import HOST, TARGETS_HELP
 
 OUTPUT = Path("flamegraphs")
 REPEATED: dict[str, Any] = {"type": values.assignment, "action": "append", "default": []}
 
 _MOST_RUNS = 10_000
 _SHARED: dict[str, dict[str, Any]] = {
-    "--target": {"default": HOST, "help": "where to run (default: %(default)s)"},
+    "--target": {"default": HOST, "help": TARGETS_HELP},
     "--sampler": {"help": "on the host, callgrind (exact; the default) or perf (native speed)"},
     "--event": {"help": "the event to sample (default: instructions, or else the CPU clock)"},
     "--timeout": {"type": values.seconds, "metavar": "SECONDS", "help": "the limit for a process"},

@@ -1,7 +1,6 @@
 """Reads what `objdump -d` prints, in LLVM's forms and GNU's: from a file, or from the tool."""
 
 import re
-import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
@@ -17,6 +16,7 @@ from cheriscope.errors import InputError
 from cheriscope.formats.source import decode, line_blocks, open_source
 from cheriscope.messages import warn
 from cheriscope.symbols.elf import HYBRID, PURECAP
+from cheriscope.system import packages
 
 DISASSEMBLER = "llvm-objdump-morello"
 _TIMEOUT_SECONDS = 120
@@ -115,7 +115,7 @@ class Disassembler:
 
     def __init__(self, path: Path, program: Binary) -> None:
         self._path, self._program = path, program
-        self._tool = shutil.which(DISASSEMBLER)
+        self._tool = packages.which(DISASSEMBLER)
         self._texts: dict[int, str] = {}
         self._listed: set[int] = set()
 

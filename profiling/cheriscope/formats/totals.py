@@ -1,5 +1,6 @@
-"""Reads the totals of a whole run: pmcstat's counting output, and FreeBSD's `time -l`."""
+"""Reads the totals of a whole run: from pmcstat, libstatcounters and FreeBSD's `time -l`."""
 
+import csv
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,6 +14,7 @@ _SECONDS = rb"(\d{1,12}[.,]\d{1,12})"
 _TIMES = re.compile(rb"(?<!\d)%b\s+real\s+%b\s+user\s+%b\s+sys\s*$" % ((_SECONDS,) * 3))
 _RESOURCE = re.compile(rb"\s*+(\d{1,20})\s++([a-z][a-z ]*+)\s*")
 _PEAK_MEMORY = "maximum resident set size"
+_STATCOUNTERS = {"instructions": "INST_RETIRED", "cycles": "CPU_CYCLES"}
 
 
 @dataclass
@@ -85,6 +87,16 @@ def read_counts(path: Path | str, *, cumulative: bool) -> EventCounts:
         cause = "no row of counts" if columns else "no heading such as `# p/INST_RETIRED`"
         raise InputError(f"{name}: not pmcstat's counts, as it has {cause}")
     return EventCounts(_totals(name, columns, totals), source.warnings + strays.warnings(name))
+
+
+def read_statcounters(path: Path) -> dict[str, int]:
+    """Read libstatcounters' CSV. Forked children add rows before their parent's, which is last."""
+    with open_source(path) as source:
+        rows = list(csv.DictReader(map(decode, _lines(source))))
+    try:
+        return {event: int(rows[-1][column]) for column, event in _STATCOUNTERS.items()}
+    except (LookupError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: has no whole row of libstatcounters' counts") from error
 
 
 def read_resource_usage(path: Path | str) -> ResourceUsage:

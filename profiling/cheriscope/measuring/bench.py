@@ -5,13 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cheriscope.building.program import Build
+from cheriscope.errors import InputError
 from cheriscope.measuring import jobs, resuming
 from cheriscope.measuring.bench_runs import BenchRuns
 from cheriscope.measuring.resuming import RunOptions
 from cheriscope.measuring.runner import Runner
 from cheriscope.messages import note
 from cheriscope.model.configuration import Configuration
-from cheriscope.model.experiment import BenchPlan, PlannedBuild, PlannedWorkload, Settings
+from cheriscope.model.experiment import COUNTS, BenchPlan, PlannedBuild, PlannedWorkload, Settings
 from cheriscope.model.workload import Workload
 from cheriscope.runs.folder import claimed
 from cheriscope.runs.records import read_bench
@@ -69,6 +70,8 @@ def with_stock(request: BenchRequest) -> BenchRequest:
 def bench(target: Target, request: BenchRequest, folder: Path, options: RunOptions) -> BenchPlan:
     """Measure into `folder`, going on from whatever is there."""
     jobs.check_measurable(target, request.configurations, request.settings, testing=request.testing)
+    if target.platform.emulated and COUNTS not in request.settings.kinds:
+        raise InputError(f"{target.platform.label} has no times to report; measure {COUNTS} too")
     jobs.check_apart(request.workloads, folder)
     with claimed(folder, BenchPlan.KIND) as holds_run:
         target.prepare()
@@ -105,6 +108,7 @@ def _plan(target: Target, request: BenchRequest, builds: Mapping[str, Build]) ->
         request.stock.name if request.stock else None,
         request.stock_added,
         jobs.can_place(target),
+        target.platform.emulated,
     )
 
 

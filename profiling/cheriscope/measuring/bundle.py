@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cheriscope.building import morello
+from cheriscope.building import cheribsd
 from cheriscope.errors import InputError
 from cheriscope.measuring import jobs, profile
 from cheriscope.measuring.profile import Drawn, ProfileRequest
+from cheriscope.model.architectures import MORELLO
 from cheriscope.model.bundle import BundledRequest, BundledWorkload, BundlePlan
 from cheriscope.model.configuration import PATCH_CODEGEN, Configuration
 from cheriscope.model.experiment import ALLOCATOR, TIMING, Settings
@@ -25,8 +26,8 @@ PROFILE_FOLDER = "profile"
 
 def pack(bundle: Bundle, request: ProfileRequest, out: Path) -> None:
     """Write every job that `profile` would give a board into the folder `out`."""
-    if request.configurations[0].patch_codegen and not morello.find_sdk():
-        raise InputError(f"{PATCH_CODEGEN} needs {morello.SDK_VARIABLE} to make a {bundle.name}")
+    if request.configurations[0].patch_codegen and not cheribsd.find_sdk(MORELLO):
+        raise InputError(f"{PATCH_CODEGEN} needs {cheribsd.SDK_VARIABLE} to make a {bundle.name}")
     with replacing(out, BundlePlan.KIND) as draft:
         recorded = profile.recorded_jobs(bundle, request)
         for job in recorded.values():

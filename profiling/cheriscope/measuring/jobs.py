@@ -14,11 +14,12 @@ from cheriscope.building.program import Build, Instrument, Job
 from cheriscope.errors import InputError, RunError
 from cheriscope.files import write_tree
 from cheriscope.messages import step
+from cheriscope.model.architectures import MORELLO
 from cheriscope.model.configuration import PATCH_CODEGEN, Configuration
 from cheriscope.model.experiment import ALLOCATOR, Settings
 from cheriscope.model.manifest import Manifest, PlanT
 from cheriscope.model.modes import BASELINE_MODE
-from cheriscope.model.platform import MORELLO
+from cheriscope.model.platform import X86_64
 from cheriscope.model.workload import Workload
 from cheriscope.programs import find_program
 from cheriscope.runs.layout import DIFF, RAW, STDOUT
@@ -41,15 +42,15 @@ def check_measurable(
     `testing` allows the modes that are only for tests.
     """
     if patched := {each.mode for each in configurations if each.patch_codegen}:
-        if target.architecture != MORELLO:
+        if target.architecture != MORELLO.name:
             raise InputError(
-                f"{PATCH_CODEGEN} needs a board: the {target.platform.label} runs"
+                f"{PATCH_CODEGEN} needs a board with Morello: {target.name} runs"
                 f" {target.architecture} code, not C64"
             )
         if patched == {BASELINE_MODE}:
             raise InputError(f"{PATCH_CODEGEN} has nothing to do: hybrid code is never patched")
     for each in configurations:
-        if each.project and each.mode.revoke and target.architecture != MORELLO:
+        if each.project and each.mode.revoke and target.architecture == X86_64:
             raise InputError(
                 f"mode {each.mode.name} needs a board for a C program: on the host it is"
                 " MicroPython's own quarantine"
@@ -102,7 +103,7 @@ def placed(target: Target, builds: Sequence[Build], runs: int, seed: int) -> lis
 
 
 def can_place(target: Target) -> bool:
-    return target.architecture != MORELLO
+    return target.architecture == X86_64
 
 
 def instrumented(target: Target, build: Build, instrument: Instrument) -> Build:
@@ -149,5 +150,5 @@ def store_source(folder: Path, built: Configuration) -> None:
 
 def measurable_kinds(target: Target, built: Configuration, kinds: Sequence[str]) -> list[str]:
     """Those of the kinds that can be had. malloc's calls are counted by a library for the host."""
-    on_board = target.architecture == MORELLO
+    on_board = target.architecture != X86_64
     return [kind for kind in kinds if not (kind == ALLOCATOR and built.project and on_board)]

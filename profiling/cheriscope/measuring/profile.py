@@ -22,7 +22,7 @@ from cheriscope.messages import note, warn
 from cheriscope.model.configuration import STOCK, Configuration
 from cheriscope.model.experiment import CAPABILITIES, TIMING, Settings, Task
 from cheriscope.model.measurement import Sampling
-from cheriscope.model.platform import MORELLO
+from cheriscope.model.platform import X86_64
 from cheriscope.model.profile_run import ProfiledBuild, ProfiledWorkload, ProfilePlan
 from cheriscope.model.workload import Workload
 from cheriscope.runs.folder import read_manifest, replacing
@@ -141,7 +141,7 @@ def instrument_jobs(
     workload, modes = request.workload, [each.mode for each in request.configurations]
     # A board's own counters see capability instructions.
     kinds = {*jobs.measurable_kinds(target, request.configurations[0], request.settings.kinds)} - (
-        {CAPABILITIES} if target.architecture == MORELLO else set()
+        {CAPABILITIES} if target.architecture != X86_64 else set()
     )
     for mode in modes:
         job = recorded[mode.name]

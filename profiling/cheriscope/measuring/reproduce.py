@@ -12,10 +12,12 @@ from cheriscope.measuring.profile import ProfileRequest, holds, profile
 from cheriscope.measuring.resuming import RunOptions
 from cheriscope.messages import note, warn
 from cheriscope.model import study
+from cheriscope.model.architectures import MORELLO
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.experiment import TIMING, Settings
 from cheriscope.model.manifest import Manifest
 from cheriscope.model.measurement import Sampling
+from cheriscope.model.platform import X86_64
 from cheriscope.model.source import Source
 from cheriscope.model.study import BASELINE, PURECAP, Profiled, StudyPlan
 from cheriscope.programs.micropython.catalogue import groups, resolve
@@ -54,6 +56,11 @@ def reproduce(
     profiles = [each for each in study.PROFILES if each.benchmark in chosen]
     plan = StudyPlan(request.size, [*parts, *(each.part for each in profiles)])
     check_measurable(target, [BASELINE, *PURECAP.values()], request.settings)
+    if target.platform.emulated or target.architecture not in (X86_64, MORELLO.name):
+        raise InputError(
+            f"the study needs Morello's times and stacks, or the host's, and this is"
+            f" {target.platform.label}; `cheriscope bench paper` counts its instructions"
+        )
     with claimed(folder, StudyPlan.KIND) as holds_run:
         if not holds_run:
             write_manifest(folder, Manifest(target.name, target.platform, plan))
@@ -73,7 +80,7 @@ def reproduce(
             _require_same_builds(target, request, keys)
             wanted = _profile_part(target, request, profiled)
             if options.fresh or not holds(target, wanted, folder / profiled.part):
-                target.prepare(wanted.sampling)
+                target.prepare(wanted.sampling, [each.mode for each in wanted.configurations])
                 profile(target, wanted, folder / profiled.part, draw_profile)
 
 

@@ -100,7 +100,7 @@ def review(
     jobs.check_apart(request.workloads, out)
     if request.check:
         target.check_mode(_CHECKED)
-    target.prepare(request.sampling)
+    target.prepare(request.sampling, [each.mode for each in request.after])
     changed = request.after[0]
     with replacing(out, ReviewPlan.KIND) as draft:
         diff = find_program(changed.project).difference(request.source_before, changed.source)

@@ -52,7 +52,7 @@ class SweepRequest:
 
 
 def default_cost(target: Target) -> str:
-    return "instructions" if target.platform.exact_counts else "time"
+    return "time" if target.platform.hardware else "instructions"
 
 
 def default_memory(axes: Sequence[Axis], base: Configuration) -> str:
@@ -93,10 +93,11 @@ def _check(target: Target, request: SweepRequest) -> None:
     if cases > MOST_CASES:
         raise InputError(f"points times workloads is {cases:,}, and the limit is {MOST_CASES:,}")
     jobs.check_measurable(target, [request.base], request.settings)
-    if request.rule.metric.event not in (None, *target.platform.events):
+    platform, metric = target.platform, request.rule.metric
+    if metric.event not in (None, *platform.events) or (platform.emulated and metric.needs_a_clock):
         raise InputError(
-            f"the {target.platform.label} has no {request.rule.cost}; use --cost instructions or"
-            " cpu_time"
+            f"the {platform.label} has no {request.rule.cost}; use --cost instructions"
+            + " or cpu_time" * (not platform.emulated)
         )
     sets_heap = any(axis.name == HEAP for axis in request.axes)
     if request.base.project and (sets_heap or request.rule.memory != PEAK_MEMORY):

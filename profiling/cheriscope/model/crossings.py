@@ -7,7 +7,18 @@ TRAMPOLINE_PREFIX = "__c18n_trampoline."
 """The host model's trampoline for F is a function of this name followed by F."""
 ANCESTORS = 2
 
+WRAPPED_POINTERS = (
+    "This CheriBSD also puts a trampoline before each of the program's own function pointers. Those"
+    " calls cost instructions but are no crossings, so a crossing is given no price."
+)
+WRAPPED_COUNT = (
+    "the run-time linker keeps its count of switches in 32 bits, and this run is long enough for"
+    " that to have wrapped; use a shorter workload"
+)
+
 _ADAPTER_PREFIX = "__purecap_"
+_SWITCH_LIMIT = 1 << 32  # A trampoline adds to the low half of the field alone.
+_CHEAPEST_SWITCH = 20  # In instructions. CheriBSD's take over 30 each way.
 _TRUSTED = """
     memset memcpy mempcpy memccpy memchr memrchr memmem memmove strcpy strncpy stpcpy stpncpy strcat
     strncat strlcpy strlcat strlen strnlen strcmp strncmp strchr strrchr strchrnul strspn strcspn
@@ -51,6 +62,11 @@ class LinkerStatistics:
     def crossings(self) -> int:
         """A call is one switch, and its return another."""
         return self.switches // 2
+
+    def may_have_wrapped(self, instructions: int) -> bool:
+        """Whether a run of this many instructions had room for 2**32 more switches."""
+        room = instructions // _CHEAPEST_SWITCH
+        return self.switches < _SWITCH_LIMIT <= room - self.switches
 
 
 def calls_in(sites: Sequence[Site]) -> int:

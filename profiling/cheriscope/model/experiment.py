@@ -78,6 +78,8 @@ class BenchPlan:
     """Whether stock was added only to be that baseline. Its allocations are then not counted."""
     placed: bool = False
     """Whether each timed run has its own placement of code and heap."""
+    emulated: bool = False
+    """Whether times mean nothing, so that one native run of each is enough to check answers."""
 
     def __post_init__(self) -> None:
         if not {name for pair in self.comparisons for name in pair} <= self.builds.keys():
@@ -94,6 +96,8 @@ class BenchPlan:
             return int(self.exact_counts and not (configuration and is_hybrid(configuration)))
         if kind == COUNTS and self.exact_counts:
             return self.settings.placements
+        if kind == TIMING and self.emulated:
+            return 1
         return self.settings.runs if kind in (TIMING, COUNTS) else 1
 
 

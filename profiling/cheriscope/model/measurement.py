@@ -31,6 +31,8 @@ class Measurement:
     """Instructions in purecap-cc's adapters. No board runs them, so `counts` leaves them out."""
     index_shifts: int | None = None
     """Instructions in `counts` that scale an index, as only x86-64 has to."""
+    wrapped_pointers: bool = False
+    """Whether the program's calls through its own function pointers met c18n's trampolines too."""
 
     def count(self, event: str) -> int | None:
         """The count of an event given by Arm's name, whether counted or simulated."""

@@ -40,6 +40,10 @@ class Metric:
     read: Callable[[Record], float | None] = lambda record: None
 
     @property
+    def needs_a_clock(self) -> bool:
+        return self.unit in (SECONDS, BYTES_PER_SECOND) or self.name.endswith("_per_second")
+
+    @property
     def higher_is_better(self) -> bool:
         return self.unit == BYTES_PER_SECOND
 

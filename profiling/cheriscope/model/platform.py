@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 
+from cheriscope.model.architectures import MORELLO, Architecture
 from cheriscope.model.events import EVENTS
 
 HOST_MODEL = "host model"
-X86_64, MORELLO = "x86-64", "morello"
+X86_64 = "x86-64"
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,13 @@ class Platform:
     """Whether several runs that are not timed may share the machine."""
     caveat: str = ""
     """What its figures leave out."""
+    emulated: bool = False
+    """Whether an emulator ran the programs, so that no time may be reported."""
 
     @property
     def has_capabilities(self) -> bool:
         """Whether programs run as real CHERI code, rather than with its layout alone."""
-        return self.architecture == MORELLO
+        return self.architecture != X86_64
 
 
 HOST_PLATFORM = Platform(
@@ -42,7 +45,26 @@ HOST_PLATFORM = Platform(
 )
 
 
-def morello_board(label: str) -> Platform:
+def board_platform(
+    label: str, architecture: Architecture = MORELLO, *, emulated: bool = False
+) -> Platform:
+    events, caveats = tuple(EVENTS), []
+    if not architecture.has_hwpmc:
+        events = ("INST_RETIRED", "CPU_CYCLES")
+        caveats.append(
+            "libstatcounters counts all that the core does between the program's first constructor"
+            " and its exit: the kernel, other processes and any waiting too."
+        )
+    if emulated:
+        events = ("INST_RETIRED",)
+        caveats.append("An emulator has no caches, and its times mean nothing, so none is shown.")
     return Platform(
-        label, MORELLO, hardware=True, events=tuple(EVENTS), exact_counts=False, parallel=False
+        label,
+        architecture.name,
+        hardware=not emulated,
+        events=events,
+        exact_counts=False,
+        parallel=False,
+        caveat=" ".join(caveats),
+        emulated=emulated,
     )

@@ -74,8 +74,9 @@ def method_section(run: BenchRun) -> Section:
     sizes = " and ".join(dict.fromkeys(w.size for w in plan.workloads.values() if w.size))
     method = (
         f"Begun {manifest.created} on target {manifest.target}, with cheriscope"
-        f" {manifest.cheriscope}. Timed runs of each: {settings.runs}, in fresh processes on one"
-        f" core, interleaved with seed {settings.seed}. Warm-up runs: {settings.warmups}."
+        f" {manifest.cheriscope}. {'Counted' if plan.emulated else 'Timed'} runs of each:"
+        f" {settings.runs}, in fresh processes on one core, interleaved with seed {settings.seed}."
+        f" Warm-up runs: {settings.warmups}."
         + f" Each timed run has its own link order{' and heap offset' * (not manifest.project)}."
         * plan.placed
         + (f" Size: {sizes}." if sizes else "")

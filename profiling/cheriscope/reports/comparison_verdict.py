@@ -6,6 +6,7 @@ from cheriscope.analysis.comparison import ALL, Comparison, listed
 from cheriscope.analysis.statistics import CONFIDENCE
 from cheriscope.model.metrics import METRICS, Metric
 from cheriscope.model.modes import is_hybrid
+from cheriscope.model.platform import HOST_MODEL
 from cheriscope.model.samples import Samples
 from cheriscope.render import comparison_tables as render
 from cheriscope.render.opening import Opening
@@ -125,5 +126,5 @@ def _by_comparison(comparisons: Sequence[Comparison], estimates: Mapping[str, fl
 
 
 def _standing(comparison: Comparison) -> str:
-    unreal = " (not Morello)" if comparison.candidate.caveat else ""
+    unreal = " (not Morello)" if comparison.label == HOST_MODEL else ""
     return f"Figures: {comparison.label}{unreal}. Brackets hold {CONFIDENCE:.0%} intervals."

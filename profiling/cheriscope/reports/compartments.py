@@ -6,6 +6,7 @@ from typing import Any
 
 from cheriscope.analysis.comparison import Comparison, compare, mean_of
 from cheriscope.analysis.statistics import Estimate
+from cheriscope.model.crossings import WRAPPED_POINTERS
 from cheriscope.model.experiment import BenchRun
 from cheriscope.model.metrics import CROSSINGS_METRIC, METRICS, REPORTED, Metric
 from cheriscope.model.platform import Platform
@@ -68,12 +69,12 @@ def compartments_section(run: BenchRun, samples: Mapping[str, Samples]) -> Secti
     data, pictures = [], []
     for name in (name for name in samples if name.startswith(f"{_C18N}@")):
         ladder = _ladder(samples, name, run.plan.settings.seed)
-        rows = _studied_rows(
-            ladder.c18n, [w for w, each in run.plan.workloads.items() if each.size]
-        )
+        driven = [w for w, each in run.plan.workloads.items() if each.size]
+        rows = [] if run.plan.emulated else _studied_rows(ladder.c18n, driven)
+        wrapped = any(record.measurement.wrapped_pointers for record in run.records)
         costs, crossings = (
             _costs_table(ladder, rows),
-            _crossings_table(ladder, run.manifest.platform),
+            _crossings_table(ladder, run.manifest.platform, wrapped=wrapped),
         )
         tables = [table for table in (costs, crossings) if table.rows]
         blocks += tables
@@ -175,13 +176,13 @@ def _cost_record(ladder: _Ladder, row: _Row) -> dict[str, Any]:
     return record | {"published": published}
 
 
-def _crossings_table(ladder: _Ladder, platform: Platform) -> Table:
+def _crossings_table(ladder: _Ladder, platform: Platform, *, wrapped: bool) -> Table:
     benchmarks = ladder.c18n.benchmarks
     counts = {name: ladder.mean(_C18N, name, CROSSINGS_METRIC.name) for name in benchmarks}
     priced = [
         metric
         for metric in _PRICED
-        if any(ladder.mean(_PURECAP, name, metric) for name in benchmarks)
+        if not wrapped and any(ladder.mean(_PURECAP, name, metric) for name in benchmarks)
     ]
     steps = {pair: step for pair, step in ladder.steps.items() if pair != (_HYBRID, _C18N)}
     columns = [Column("benchmark"), Column("crossings", "{:,.0f}")]
@@ -201,7 +202,9 @@ def _crossings_table(ladder: _Ladder, platform: Platform) -> Table:
         if count is not None
     ]
     note = _ON_A_BOARD if platform.has_capabilities else _ON_THE_HOST
-    return Table(columns, rows, f"Crossings: {ladder.source}", [note])
+    return Table(
+        columns, rows, f"Crossings: {ladder.source}", [note, *[WRAPPED_POINTERS] * wrapped]
+    )
 
 
 def _added_by_each(ladder: _Ladder, name: str, metric: str, crossings: float) -> float | None:

@@ -10,7 +10,7 @@ import msgspec
 from cheriscope.errors import InputError
 from cheriscope.files import write_atomically
 from cheriscope.model.manifest import Manifest, Plan, PlanT
-from cheriscope.model.platform import HOST_PLATFORM, morello_board
+from cheriscope.model.platform import HOST_PLATFORM, board_platform
 from cheriscope.model.profile_run import ProfilePlan
 from cheriscope.model.source import Source
 from cheriscope.runs.layout import MANIFEST
@@ -56,7 +56,7 @@ def parse_header(folder: Path, kind: str | None = None) -> Header:
 def parse_manifest(folder: Path, plan: type[PlanT]) -> Manifest[PlanT]:
     label = parse_header(folder, plan.KIND).label
     # The first release stored no platform, and knew only these two.
-    platform = HOST_PLATFORM if label == HOST_PLATFORM.label else morello_board(label)
+    platform = HOST_PLATFORM if label == HOST_PLATFORM.label else board_platform(label)
     document = {"platform": asdict(platform), **_parse(folder)}
     manifest: Manifest[PlanT] = _converted(folder, document, Manifest[plan])  # type: ignore[valid-type]
     return manifest

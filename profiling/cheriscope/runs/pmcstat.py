@@ -4,7 +4,7 @@ from pathlib import Path, PurePosixPath
 
 from cheriscope.formats import ReadOptions, read_profile
 from cheriscope.model.events import INSTRUCTIONS
-from cheriscope.model.measurement import Measurement, Recording
+from cheriscope.model.measurement import Recording
 from cheriscope.runs import board_files
 from cheriscope.runs.layout import executable_in
 
@@ -29,13 +29,12 @@ def read(folder: Path, addresses: bool) -> Recording:
     said = board_files.text_of(folder / board_files.TOOLS_LOG).splitlines()
     profile.warnings += [line for line in said if any(sign in line for sign in _SIGNS_OF_LOSS)]
     profile.warnings += board_files.unconfirmed(folder, facts)
-    counts = board_files.counts_in(folder)
+    measurement = board_files.measurement_in(folder, folder)
+    counts = measurement.counts
     counted, total = facts.get("launcher_instructions", ""), counts.get(INSTRUCTIONS.name)
     if counted.isdecimal() and total and (launcher := int(counted)) > _NOTABLE_SHARE * total:
         profile.warnings.append(
             f"the counts include the shell that starts the workload, which alone takes {launcher:,}"
             f" instructions beside this run's {total:,}; use a longer workload"
         )
-    linker = board_files.linker_statistics(folder)
-    measurement = Measurement(counts=counts, crossings=linker.crossings if linker else None)
-    return Recording(profile, measurement, linker=linker)
+    return Recording(profile, measurement, linker=board_files.linker_statistics(folder))

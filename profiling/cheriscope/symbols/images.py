@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
+from glob import escape
 from pathlib import Path, PurePosixPath
 
 from cheriscope.errors import InputError
@@ -84,7 +85,10 @@ class ImageFinder:
         """Find the kernel or a module, which may be logged without its folder."""
         if name.startswith("/"):
             return self.find(name)
-        images = [self.find(f"{folder}/{name}") for folder in _KERNEL_FOLDERS]
+        # A kernel that is not the default has a folder of its own, with its modules.
+        found = [f"/boot/{path.parent.name}" for path in self.root.glob(f"boot/*/{escape(name)}")]
+        folders = [*_KERNEL_FOLDERS, *(found if len(found) == 1 else ())]
+        images = [self.find(f"{folder}/{name}") for folder in dict.fromkeys(folders)]
         return next((image for image in images if image.elf), images[0])
 
     def find_linker(self, program: Image) -> Image:

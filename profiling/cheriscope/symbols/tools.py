@@ -5,13 +5,13 @@ Each is started once for all its names or addresses, and is optional.
 
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
 from cheriscope.errors import InputError
+from cheriscope.system import packages
 
 _MANGLED = re.compile(r"(_[ZR][A-Za-z0-9_$.]+)(@.*)?")
 _TIMEOUT_SECONDS = 600
@@ -35,7 +35,7 @@ def _find_tool(llvm_name: str, other_name: str) -> str | None:
     folders = [Path(folder) for folder in os.get_exec_path()]
     suffixed = sorted({path.name for folder in folders for path in folder.glob(f"{llvm_name}-*")})
     names = [f"{llvm_name}-morello", llvm_name, *reversed(suffixed), other_name]
-    return next(filter(None, map(shutil.which, names)), None)
+    return next(filter(None, map(packages.which, names)), None)
 
 
 def _filter_lines(command: list[str], lines: Iterable[str]) -> list[str] | None:

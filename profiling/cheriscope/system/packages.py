@@ -1,6 +1,8 @@
 """Python's way to packages.sh, which `make` calls too."""
 
 import functools
+import os
+import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,3 +31,19 @@ def ensure(*groups: str) -> None:
     """Install what is missing, saying so first; or list it and fail."""
     if subprocess.call(["/bin/sh", _SCRIPT, "install", *groups]) != 0:
         raise RunError("system packages are missing; `cheriscope doctor` lists them")
+    _extend_path()
+
+
+def which(name: str) -> str | None:
+    """Like shutil.which, but what was installed from conda-forge comes first."""
+    _extend_path_once()
+    return shutil.which(name)
+
+
+def _extend_path() -> None:
+    """Builds find their tools through the PATH, so this process's own is changed."""
+    path = os.fsdecode(subprocess.check_output(["/bin/sh", _SCRIPT, "path"])).removesuffix("\n")
+    os.environ["PATH"] = os.pathsep.join(dict.fromkeys(path.split(os.pathsep)))
+
+
+_extend_path_once = functools.cache(_extend_path)

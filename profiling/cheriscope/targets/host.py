@@ -3,8 +3,8 @@
 import os
 import platform
 import re
-import shutil
 import subprocess
+from collections.abc import Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -22,7 +22,7 @@ from cheriscope.model.workload import Outcome
 from cheriscope.system import packages
 from cheriscope.targets import HOST, callgrind, perf
 from cheriscope.targets.interface import Check, Result, Target, checked_outcome
-from cheriscope.targets.launch import ENVIRONMENT, launching, pinned
+from cheriscope.targets.launch import ENVIRONMENT, find_tool, launching, pinned
 from cheriscope.targets.processes import Processes
 
 _RECORDERS = {"callgrind": callgrind, "perf": perf}
@@ -67,11 +67,13 @@ class Host(Target):
             cores = ", ".join(map(str, sorted(allowed)))
             raise InputError(f"cannot pin to core {settings.core}; this process may use {cores}")
 
-    def prepare(self, sampling: Sampling | None = None) -> None:
+    def prepare(self, sampling: Sampling | None = None, modes: Sequence[Mode] = ()) -> None:
         if _system() != _SUPPORTED:
             raise InputError(f"the host model needs x86-64 Linux, and this is {_system()}")
         if sampling and sampling.sampler not in _RECORDERS:
             raise unknown_name("sampler", sampling.sampler, _RECORDERS)
+        if sampling and sampling.depth == 0:
+            raise InputError("--depth 0 is for a board; the host keeps at least one caller")
         extra = ["perf"] if sampling and sampling.sampler == "perf" else []
         packages.ensure(*_ESSENTIAL_GROUPS, *extra)
         if sampling:
@@ -82,10 +84,12 @@ class Host(Target):
         checks = [Check("x86-64 Linux", found, "use --target with a board")]
         for package in packages.survey(*_PACKAGE_GROUPS):
             subject = f"{package.name} (for {_PACKAGE_GROUPS[package.group]})"
-            remedy = f"sudo apt-get install {package.name}"
+            remedy = (
+                f"sudo apt-get install {package.name}; or without root, see docs/installation.md"
+            )
             found = "installed" if package.present else None
             checks.append(Check(subject, found, remedy, package.group in _ESSENTIAL_GROUPS))
-        if shutil.which("perf"):
+        if packages.which("perf"):
             event = None
             with suppress(RunError):
                 event = perf.default_event()
@@ -121,7 +125,7 @@ class Host(Target):
         with launching(self._processes, job, folder) as launch, cores:
             # A child's peak memory starts from its parent's, so a small program must come between.
             usage = launch.scratch / "usage"
-            ending = launch.start(["/usr/bin/time", "--format=%M", f"--output={usage}"])
+            ending = launch.start([find_tool("time"), "--format=%M", f"--output={usage}"])
             report = usage.read_text() if usage.exists() else ""
             if killed := re.search(r"terminated by signal (\d+)", report):
                 ending = replace(ending, status=-int(killed[1]))
@@ -165,7 +169,7 @@ def _read(path: str) -> str | None:
 
 
 def _version(tool: str) -> str | None:
-    if not shutil.which(tool):
+    if not packages.which(tool):
         return None
     answer = subprocess.run([tool, "--version"], capture_output=True, text=True, check=False)
     return answer.stdout.strip() or None

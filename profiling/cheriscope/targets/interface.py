@@ -1,6 +1,7 @@
 """What every target offers. `measuring` knows no more of a target than this."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol, Self
@@ -87,8 +88,10 @@ class Target(Protocol):
     """As given to `--target`."""
     samplers: tuple[str, ...]
     """The default first."""
-    architecture: str
-    """As in its platform, but known without asking the machine."""
+
+    @property
+    def architecture(self) -> str:
+        """As in its platform. A bundle knows this before it has been to a board."""
 
     @property
     def platform(self) -> Platform:
@@ -100,8 +103,8 @@ class Target(Protocol):
     def check_settings(self, settings: Settings) -> None:
         """Raise InputError for a core or an environment that jobs could not be run with."""
 
-    def prepare(self, sampling: Sampling | None = None) -> None:
-        """Make sure of what building, measuring and `sampling` need, before any long step."""
+    def prepare(self, sampling: Sampling | None = None, modes: Sequence[Mode] = ()) -> None:
+        """Before any long step, make sure of what building and `sampling` these modes need."""
 
     def checks(self) -> list[Check]:
         """What is there and what is missing. Changes nothing."""

@@ -5,7 +5,6 @@ MICROPYPATH alone changed pystone's instructions by 2.5%.
 """
 
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -22,6 +21,7 @@ from cheriscope.runs.capability_counts import COUNTS_FILE
 from cheriscope.runs.layout import STDERR
 from cheriscope.runs.printed import last_line
 from cheriscope.runs.samplers import compress
+from cheriscope.system import packages
 from cheriscope.targets.interface import JobTimedOut, failure
 from cheriscope.targets.processes import Ending, Limit, Processes, describe_status
 
@@ -39,7 +39,7 @@ ENVIRONMENT = {
 
 
 def find_tool(name: str) -> str:
-    path = shutil.which(name)
+    path = packages.which(name)
     if path is None:
         raise RunError(f"{name} is not installed; `cheriscope doctor` says what is missing")
     return str(Path(path).absolute())

@@ -1,4 +1,4 @@
-"""A stand-in for a Morello board, behind a real OpenSSH server on loopback.
+"""A stand-in for a board or a QEMU guest, behind a real OpenSSH server on loopback.
 
 Its programs are in programs.sh. Scripts really run, in the host's hybrid interpreter; the counts
 and samples are made up, and known.
@@ -14,6 +14,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from cheriscope.building.compilers import BOARD_PROBE
 from support.commands import cheriscope
 from support.elf_files import build_elf, functions_in_assembly
 from support.hwpmc_logs import build_log_writer
@@ -24,9 +25,16 @@ EVENTS = (
     " L2D_CACHE_REFILL"
 )
 _HERE = Path(__file__).parent
-_PROGRAMS = ("cc", "cpuset", "env", "pmcstat", "procstat", "sysctl", "time", "uname")
+_PROGRAMS = "cc cpuset env kenv kldstat pmcstat procstat sysctl time uname"
+_E_MACHINE, _RISCV = 18, b"\xf3"
 _SETTINGS = {
     "release": "24.05",
+    "machine": "aarch64c",
+    "qemu": "",  # Or "icount", or "plain".
+    "peak_kib": 5120,
+    "switches": 6001,
+    "hybrid_count": 1_000_000,
+    "panics": "",
     "kernel": "GENERIC-MORELLO-NODEBUG",
     "hwpmc": "loaded",
     "counters": 6,
@@ -42,6 +50,13 @@ def make_shared_files(folder):
     """What every stand-in board can share."""
     for abi, kind in (("hybrid", "executable"), ("purecap", "pie"), ("benchmark", "pie")):
         build_elf(folder / abi, functions_in_assembly(*FUNCTIONS), abi=abi, kind=kind)
+        elf = (folder / abi).read_bytes()
+        (folder / f"riscv-{abi}").write_bytes(elf[:_E_MACHINE] + _RISCV + elf[_E_MACHINE + 1 :])
+    for source in (BOARD_PROBE, _HERE / "library.c"):
+        made = folder / f"{source.stem}.so"
+        subprocess.run(["clang-19", "-shared", "-fPIC", source, "-o", made], check=True)
+    module = folder / "root/boot/kernel.OTHER/hwpmc.ko"
+    build_elf(module, functions_in_assembly("pmc_hook_handler"), kind="library")
     libraries = {"lib/libc.so.7": "memcpy", "libexec/ld-elf.so.1": "_rtld"}
     for path, function in {**libraries, "libexec/ld-elf-c18n.so.1": "_rtld"}.items():
         build_elf(folder / "root" / path, functions_in_assembly(function), kind="library")
@@ -58,13 +73,18 @@ class StandInBoard:
             (folder / name).mkdir(parents=True)
         (folder / "root").symlink_to(shared / "root")
         (folder / "calls").touch()
-        for name in _PROGRAMS:
-            self._install(folder / "bin" / name, name)
+        for name in _PROGRAMS.split():
+            self._install(folder / "bin" / name, "wrapped_cc" if name == "cc" else name)
         for name in ("ld-elf64.so.1", "ld-elf64cb.so.1", "ld-elf-c18n.so.1"):
             (folder / "bin" / name).touch(0o755)
         self._install(folder / "sdk/bin/clang", "cc")
         for name in ("purecap", "hybrid-for-purecap-rootfs"):
-            (folder / f"sdk/bin/cheribsd-morello-{name}.cfg").write_text("-march=morello\n")
+            for architecture in ("morello", "riscv64"):
+                settings = "--sysroot=<CFGDIR>/../../rootfs\n"
+                (folder / f"sdk/bin/cheribsd-{architecture}-{name}.cfg").write_text(settings)
+        self.version_header = folder / "rootfs/usr/include/sys/param.h"
+        self.version_header.parent.mkdir(parents=True)
+        self.version_header.write_text("#define __CheriBSD_version 20240617\n")
         self.set()
 
     def _install(self, path, function):

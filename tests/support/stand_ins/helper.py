@@ -37,7 +37,7 @@ def _layout(path, base):
         return base, base + (code["p_vaddr"] & ~0xFFF), inside
 
 
-def samples(shared, path, period, root, linker, compartments, dear_crossings):
+def samples(shared, path, period, root, linker, compartments, dear_crossings, chains):
     """300 samples in the VM and 20 in memcpy; in gc_alloc 100 for hybrid, or 400 for purecap.
 
     Dear crossings add 30 in a trampoline, and 10 in memcpy beyond it.
@@ -55,8 +55,9 @@ def samples(shared, path, period, root, linker, compartments, dear_crossings):
     else:
         log.add("exec", INTERPRETER, LINKER_BASE, base, program)
     log.add("map-in", INTERPRETER, library_page, libc)
-    callers = (at["mp_execute_bytecode"], at["main"], at["_start"])
-    log.sample(INTERPRETER, *callers, times=300)
+    chain = (at["mp_execute_bytecode"], at["main"], at["_start"])
+    log.sample(INTERPRETER, *(chain if chains else chain[:1]), times=300)
+    callers = chain if chains else ()
     log.sample(INTERPRETER, at["gc_alloc"], *callers, times=400 if base else 100)
     log.sample(INTERPRETER, in_library["memcpy"], *callers, times=20)
     if compartments != "-" and dear_crossings:

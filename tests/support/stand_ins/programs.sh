@@ -11,13 +11,26 @@ uname() {
     -r) echo 15.0-CURRENT ;;
     -i) echo "$kernel" ;;
     -v) echo "FreeBSD 15.0-CURRENT #0 $kernel" ;;
-    -p) echo aarch64c ;;
+    -p) echo "$machine" ;;
     esac
+}
+
+# Under QEMU, Morello boots through UEFI, and RISC-V with a device tree.
+kenv() {
+    [ "$machine" = aarch64c ] || return 1
+    [ -n "$qemu" ] && echo QEMU || echo 'ARM LTD'
+}
+
+kldstat() {
+    echo 'Id Refs Address                Size Name'
+    echo " 2    1 0xffff000001a00000    3c000 hwpmc.ko ($board/root/boot/kernel.OTHER/hwpmc.ko)"
+    printf '\tContains modules:\n\t\t Id Name\n\t\t400 pmc\n'
 }
 
 sysctl() {
     case $2:$release:$kernel in
     hw.model:*) echo 'Stand-in for Morello' ;;
+    hw.fdt.model:*) [ "$machine${qemu:+-qemu}" = riscv64c-qemu ] && echo riscv-virtio,qemu ;;
     hw.ncpu:*) echo 4 ;;
     hw.physmem:*) echo 17179869184 ;;
     kern.bootfile:*) echo "$board/root/boot/kernel/kernel" ;;
@@ -40,7 +53,8 @@ cpuset() {
 # notes which protections CheriBSD would have given it.
 env() {
     [ "$1" = -i ] && [ $# -gt 1 ] || exec /usr/bin/env "$@"
-    program='' c18n=- quarantine=yes linker=ld-elf.so.1 statistics='' switches=0
+    program='' c18n=- quarantine=yes linker=ld-elf.so.1 statistics='' counted=0
+    inspected='' counts='' preloaded=''
     case $release in 22*) quarantine=no ;; esac
     [ -z "$dead_revoker" ] || quarantine=no
     for word; do
@@ -50,7 +64,12 @@ env() {
             LD_COMPARTMENT_ENABLE=*:2[4-9]*) [ "$c18n" = never ] || c18n=5 ;;
             LD_COMPARTMENT_DISABLE=*) c18n=never ;;
             LD_COMPARTMENT_STATS=*) statistics=${word#*=} ;;
-            LD_COMPARTMENT_SWITCH_COUNT=*) switches=6001 ;;
+            LD_COMPARTMENT_SWITCH_COUNT=*) counted=$switches ;;
+            CHERISCOPE_INSPECTION=*) inspected=yes ;;
+            STATCOUNTERS_OUTPUT=*) counts=${word#*=} ;;
+            LD_PRELOAD=libstatcounters.so:*) preloaded="$preloaded P" && continue ;;
+            LD_64_PRELOAD=libstatcounters.so:*) preloaded="$preloaded H" && continue ;;
+            /usr/bin/true:*) statcounters P && return || return ;;
             _RUNTIME_REVOCATION_DISABLE=*) [ -n "$stubborn_revoker" ] || quarantine=no ;;
             -i:* | *=*) ;;
             */ld-elf-c18n.so.1:*) linker=ld-elf-c18n.so.1 && continue ;;
@@ -60,13 +79,35 @@ env() {
         set -- "$@" "$word"
     done
     abi=P
-    case $(tail -n 1 "$program") in *-mabi=aapcs*) abi=H quarantine=- c18n=- ;; esac
+    case $(tail -n 1 "$program") in *-mabi=aapcs* | *-mabi=lp64d*) abi=H quarantine=- c18n=- ;; esac
     [ "$c18n" != never ] || c18n=-
-    [ "$c18n" = - ] || [ -z "$statistics" ] || helper linker-statistics "$statistics" "$switches"
+    [ "$c18n" = - ] || [ -z "$statistics" ] || helper linker-statistics "$statistics" "$counted"
     echo "$abi $quarantine $c18n $linker" >"$board/processes/$$"
     cp "$board/processes/$$" "$board/processes/last"
     echo "start $abi $quarantine $c18n $linker" >>"$board/calls"
-    exec /usr/bin/env "$@"
+    [ -z "$counts" ] || statcounters "$abi" >"$counts"
+    [ -n "$inspected$statistics" ] || exec /usr/bin/env "$@"
+
+    # The real probe runs. A C program has it already, and the host's interpreter is given it.
+    shift
+    case $program in */micropython) libraries=$shared/board_probe.so ;; *) libraries= ;; esac
+    case $release in 2[4-9]*) libraries="$libraries $shared/library.so" ;; esac
+    [ "$quarantine" != yes ] || set -- STAND_IN_REVOKING=1 "$@"
+    case $release:$c18n in 2[6-9]*:5) set -- STAND_IN_WRAPPING=1 "$@" ;; esac
+    case $inspected:$machine:$qemu in
+    yes:riscv64c:plain) echo counted_for_100=2381 >&2 ;;
+    yes:riscv64c:*) echo counted_for_100=100 >&2 ;;
+    esac
+    exec /usr/bin/env -i LD_PRELOAD="$libraries" "$@"
+}
+
+# Usage: statcounters ABI. It counts only if that ABI's linker was told to load it.
+statcounters() {
+    case $machine:$preloaded in riscv64c:*$1*) ;; *) return 1 ;; esac
+    [ "$1" = H ] && instructions=4000000 || instructions=5000000
+    echo progname,archname,cycles,instructions,time,redirect
+    echo "child,riscv64,9,7,1,0"
+    echo "micropython,riscv64,$((instructions * 2)),$instructions,40000,0"
 }
 
 host_interpreter() {
@@ -80,6 +121,8 @@ host_interpreter() {
 
 procstat() {
     read -r abi quarantine c18n linker <"$board/processes/$2"
+    # env is a purecap program with the system's default, and its flag outlasts the exec.
+    [ "$abi" = H ] || [ -n "$dead_revoker" ] || quarantine=yes
     case $1:$release in
     -v:*)
         echo '  PID              START                END PRT    RES PRES REF SHD FLAG  TP PATH'
@@ -99,19 +142,21 @@ time() {
     PATH=$board/bin:$PATH command "$@"
     status=$?
     printf '%12s real %12s user %12s sys\n%10d  maximum resident set size\n%10d  page faults\n' \
-        1.25 1.00 0.20 5120 3 >"$report"
+        1.25 1.00 0.20 "$peak_kib" 3 >"$report"
     return $status
 }
 
 pmcstat() {
-    if [ -z "$hwpmc" ]; then
+    if [ -z "$hwpmc" ] || [ "$machine" != aarch64c ]; then
         echo 'pmcstat: ERROR: Initialization of the pmc(3) library failed: No such file or directory' >&2
         return 69
     fi
-    events='' log='' counts=/dev/stderr period=65536 used=0
-    while getopts Cdn:o:O:p:P:w: option; do
+    events='' log='' counts=/dev/stderr period=65536 used=0 chains=yes
+    [ -z "$qemu" ] || counters=4
+    while getopts CdNn:o:O:p:P:w: option; do
         case $option in
         C | d | w) ;;
+        N) [ -n "$events" ] || chains='' ;; # It applies to the events after it.
         n) period=$OPTARG ;;
         o) counts=$OPTARG ;;
         O) log=$OPTARG ;;
@@ -132,8 +177,10 @@ pmcstat() {
     read -r abi _ c18n linker <"$board/processes/last"
     if [ "$abi" != none ]; then
         echo "pmcstat ${log:+sampling }$period$events" >>"$board/calls"
-        drop_connection_if_due
-        [ -z "$log" ] || helper samples "$log" "$period" "$board/root" "$linker" "$c18n" "$dear_crossings"
+        [ "$(grep -c '^pmcstat' "$board/calls")" != "$drop_at" ] || drop_connection
+        case ${log:+log}:$abi:$chains:$panics in log:H:yes:yes) drop_connection ;; esac
+        [ -z "$log" ] ||
+            helper samples "$log" "$period" "$board/root" "$linker" "$c18n" "$dear_crossings" "$chains"
         [ -z "$log" ] || [ -z "$lossy" ] ||
             echo 'pmcstat: WARNING: at least 7 events were discarded while running.' >&2
     fi
@@ -144,22 +191,28 @@ pmcstat() {
 # An event's count is its name's length times 1,000,000 in hybrid, or 1,500,000 in purecap, and
 # 1,530,000 in c18n if crossings are dear.
 print_counts() {
-    case $abi in H) scale=1000000 ;; P) scale=1500000 ;; *) scale=100 ;; esac
+    case $abi in H) scale=$hybrid_count ;; P) scale=$((hybrid_count * 3 / 2)) ;; *) scale=100 ;; esac
     [ "$c18n" = - ] || [ -z "$dear_crossings" ] || scale=1530000
     printf '# '
     for event in $events; do printf '%20s ' "p/$event"; done
     printf '\n  '
-    for event in $events; do printf '%20d ' $((${#event} * scale)); done
+    for event in $events; do
+        case $qemu:$event in :* | icount:INST_RETIRED | *:CPU_CYCLES) seen=$scale ;; *) seen=0 ;; esac
+        printf '%20d ' $((${#event} * seen))
+    done
 }
 
 # Kills the server's process for this connection, as a panic would end it.
-drop_connection_if_due() {
-    [ "$(grep -c '^pmcstat' "$board/calls")" = "$drop_at" ] || return 0
+drop_connection() {
     pid=$$
     while read -r _ name _ parent _ <"/proc/$pid/stat" && [ "$parent" -gt 1 ]; do
         case $name in "(sshd"*) kill -KILL "$pid" && exec sleep 600 ;; esac
         pid=$parent
     done
+}
+
+wrapped_cc() {
+    cc -ftrivial-auto-var-init=zero "$@"
 }
 
 # Objects hold their flags. A program is a ready-made Morello-shaped file, with those on its end.
@@ -170,6 +223,8 @@ cc() {
         case $word in
         --version) echo "clang version 17.0.0 (stand-in $compiler_build)" && return ;;
         -dumpmachine) echo aarch64-unknown-freebsd13 && return ;;
+        -mabi=lp64d) abi=riscv-hybrid ;;
+        -mabi=l64pc128d) abi=riscv-purecap ;;
         -mabi=purecap) abi=purecap ;;
         -mabi=purecap-benchmark) abi=benchmark ;;
         esac

@@ -18,7 +18,7 @@ from cheriscope.model.configuration import PATCH_CODEGEN
 from cheriscope.model.experiment import Settings
 from cheriscope.model.modes import DEFAULT_STAGE
 from cheriscope.render.tables import Column, Table, Value, to_terminal
-from cheriscope.targets import HOST, open_target
+from cheriscope.targets import HOST, TARGETS_HELP, open_target
 from cheriscope.targets.board.target import Board
 from cheriscope.targets.interface import Check, Target
 
@@ -33,7 +33,7 @@ _HEADINGS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--target", default=HOST, help="host (default), ssh://BOARD or local")
+    add("--target", default=HOST, help=TARGETS_HELP)
     add("--tests", nargs="*", metavar="PATTERN", help="run the tests there: all, or basics/list*")
     add("--modes", default="hybrid,purecap", help="for --tests (default: %(default)s)")
     add("--stage", default=DEFAULT_STAGE.name, help="for --tests (default: %(default)s)")
@@ -70,7 +70,7 @@ def _test(target: Target, args: argparse.Namespace) -> dict[str, Verdicts]:
     assert isinstance(target, Board)
     modes, names = flags.names("--modes", args.modes), board_tests.select(args.tests)
     configurations = [flags.configuration(args, mode, args.stage) for mode in modes]
-    jobs.check_measurable(target, configurations, Settings())
+    jobs.check_measurable(target, configurations, Settings(kinds=[]))
     target.prepare()
     builds = [jobs.build_for(target, each) for each in configurations]
     return {build.mode.name: board_tests.run_tests(target, build, names) for build in builds}

@@ -24,7 +24,7 @@ from cheriscope.model.workload import DEFAULT_SIZE, SIZES, Workload
 from cheriscope.programs.micropython.catalogue import resolve
 from cheriscope.reports.stored import write_report
 from cheriscope.runs.samplers import find_sampler
-from cheriscope.targets import BUNDLE, HOST, open_target
+from cheriscope.targets import BUNDLE, HOST, TARGETS_HELP, open_target
 from cheriscope.targets.board.bundle import Bundle
 
 PASSES_ARGUMENTS_ON = True
@@ -41,10 +41,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source_flags.add_program(parser)
     add("--modes", default=_DEFAULT_MODES, help="the first is the baseline (default: %(default)s)")
     add("--stage", default=DEFAULT_STAGE.name, help=f"{', '.join(STAGES)} (default: %(default)s)")
-    add("--target", default=HOST, help=f"{HOST} (default), ssh://BOARD, local or {BUNDLE}")
+    add("--target", default=HOST, help=f"{TARGETS_HELP} or {BUNDLE}")
     flags.add_flags(parser, "--sampler", "--event")
     add("--period", type=values.positive_integer, metavar="N", help="events between samples")
-    add("--depth", type=values.positive_integer, metavar="N", help="callers kept for each stack")
+    add("--depth", type=values.whole_number, metavar="N", help="callers kept for each stack")
     add("--size", help=f"{' or '.join(SIZES)} (default: full; small for callgrind at `ported`)")
     flags.add_flags(
         parser, "--heap-size", "-D", "--env", PATCH_CODEGEN, "--no-stock", "--no-caches"
@@ -82,7 +82,7 @@ def run(args: argparse.Namespace) -> int:
         workload = _workload(args, size)
         project = configurations[0].project
         name = "-".join(dict.fromkeys([project.name if project else workload.name, workload.name]))
-        target.prepare(sampling)
+        target.prepare(sampling, [each.mode for each in configurations])
         # Entering each Python function through a C one costs what stock does not pay.
         stock = not (args.no_stock or args.python_frames)
         request = ProfileRequest(workload, configurations, sampling, settings, stock)

@@ -7,8 +7,8 @@ import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
-from cheriscope.building.cache import cache_key, cached, digest_files, files_under, log_path
-from cheriscope.building.compilers import Compiler
+from cheriscope.building.cache import cache_key, cached, files_under, log_path
+from cheriscope.building.compilers import BOARD_PROBE, Compiler
 from cheriscope.building.logged import job_count, run_logged
 from cheriscope.errors import RunError
 from cheriscope.files import write_tree
@@ -21,7 +21,7 @@ from cheriscope.runs.layout import C_PROGRAM
 
 # Raise this when a change to this file alters what is built.
 _RECIPE_VERSION = 1
-_WRAPPER, _PROBE = (Path(__file__).with_name(name) for name in ("cheriscope-cc", "board_probe.c"))
+_WRAPPER = Path(__file__).with_name("cheriscope-cc")
 _RECIPE = "recipe"
 
 
@@ -32,7 +32,7 @@ def build_project(
     source = tree_of(project, configuration.source)
     defines = dict(sorted(configuration.defines.items()))
     define_flags = macros.define_flags(defines)
-    tools = digest_files(_WRAPPER.parent, (_WRAPPER, _PROBE))
+    tools = cache_key(_WRAPPER.read_bytes(), BOARD_PROBE.read_bytes() * compiler.for_board)
 
     def entry_name(link_flags: tuple[str, ...]) -> str:
         recipe = (_RECIPE_VERSION, tools, source.parent.name, project.build, project.executable)
@@ -104,7 +104,7 @@ def _scripts(
         real = linker = "cc $CHERISCOPE_FLAGS"
         scripts = (file for file in files_under(source) if os.access(file, os.X_OK))
         runnable += (str(file.relative_to(source.parent)) for file in scripts)
-    probe = f' "$CHERISCOPE_BUILD/{_PROBE.name}"' * compiler.for_board
+    probe = f' "$CHERISCOPE_BUILD/{BOARD_PROBE.name}"' * compiler.for_board
     settings = f"""\
 compiler() {{ {real} "$@" {shlex.join(define_flags)}; }}
 linker() {{ {linker} "$@"{probe}; }}
@@ -124,7 +124,7 @@ cp ./{made} ../{C_PROGRAM}
         _RECIPE: os.fsencode(recipe),
         "settings": os.fsencode(settings),
         runnable[0]: _WRAPPER.read_bytes(),
-        _PROBE.name: _PROBE.read_bytes(),
+        BOARD_PROBE.name: BOARD_PROBE.read_bytes(),
     }
 
 

@@ -9,7 +9,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from cheriscope.building.cache import cache_key, cached, existing, log_path
-from cheriscope.building.compilers import Compiler, native_compiler
+from cheriscope.building.compilers import BOARD_PROBE, Compiler, native_compiler
 from cheriscope.building.logged import job_count, run_logged
 from cheriscope.errors import InputError
 from cheriscope.files import write_atomically
@@ -52,13 +52,16 @@ def build_interpreter(
 
     def entry_name(link_flags: tuple[str, ...], tree: Path = source) -> str:
         parts = (tree.name, compiler.identity, compiler.flags, compiler.make_variables, c_flags)
-        return f"micropython-{cache_key(_RECIPE_VERSION, parts, link_flags)}"
+        probe = [BOARD_PROBE.read_bytes()] * compiler.for_board
+        return f"micropython-{cache_key(_RECIPE_VERSION, parts, link_flags, *probe)}"
 
     def compile_and_link(folder: Path) -> None:
         require_macros(defines, source)
         finished = existing(entry_name((), ours)) if source != ours else None
         if not (finished and continue_from(finished / "src", ours, source, folder / "src")):
             shutil.copytree(source, folder / "src", ignore=shutil.ignore_patterns("tests"))
+        if compiler.for_board:
+            shutil.copy(BOARD_PROBE, folder / _PORT / "variants" / sources.VARIANT)
         is_ours = version == sources.micropython_version()
         cross = _mpy_cross(sources.pristine_source() if is_ours else source, version)
         variables = [

@@ -4,8 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from cheriscope.errors import InputError
+from cheriscope.model.architectures import MORELLO
 from cheriscope.model.configuration import PATCH_CODEGEN
-from cheriscope.model.platform import MORELLO
 from cheriscope.model.profile_run import ModeRun, ProfileRun
 from cheriscope.render.sections import Section
 from cheriscope.render.tables import Table
@@ -18,7 +18,7 @@ _ROWS, _LISTINGS = 10, 3
 
 def code_generation(run: ProfileRun) -> Section | None:
     modes = [mode for mode in run.modes if mode.name != HYBRID]
-    if run.manifest.platform.architecture != MORELLO or not modes:
+    if run.manifest.platform.architecture != MORELLO.name or not modes:
         return None
     blocks: list[str | Table] = []
     summary, data = [], {}

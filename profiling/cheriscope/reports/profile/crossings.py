@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import replace
 
 from cheriscope.formats.names import C18N_TRAMPOLINE
-from cheriscope.model.crossings import TRAMPOLINE_PREFIX
+from cheriscope.model.crossings import TRAMPOLINE_PREFIX, WRAPPED_COUNT, WRAPPED_POINTERS
 from cheriscope.model.events import event_summary
 from cheriscope.model.modes import MODES
 from cheriscope.model.profile import SEPARATOR
@@ -29,18 +29,22 @@ def crossings(run: ProfileRun) -> Section | None:
     added = _added_by_each(run, mode)
     prices = " and ".join(f"{each:,.1f} {event_summary(event)}" for event, each in added.items())
     remarks = [f"Against {WITHOUT_CROSSINGS}, a crossing adds {prices}."] if added else []
+    remarks += [WRAPPED_POINTERS] * recording.measurement.wrapped_pointers
     if recording.profile.exact:
         total, program = int(recording.profile.total), executable_in(mode.folder)
         section = exact_section(recording.sites, total, program, rows=_PAGE_ROWS, remarks=remarks)
-    elif recording.linker:
+    elif recording.linker and recording.measurement.crossings is not None:
         if added:
             remarks.append("That is from one run of each, and includes setting compartments up.")
         section = _with_samples(statistics_section(recording.linker, remarks), mode)
     else:
-        reason = (
-            "Crossings were not counted: that takes callgrind on the host, and on a board a"
-            " run-time linker that keeps statistics."
+        cause = (
+            WRAPPED_COUNT
+            if recording.linker
+            else "that takes callgrind on the host, and on a board a run-time linker that keeps"
+            " statistics"
         )
+        reason = " ".join([f"Crossings were not counted: {cause}.", *remarks])
         section = _with_samples(Section(KEY, TITLE, [reason], [reason], {"crossings": None}), mode)
     return replace(section, data={"mode": mode.name, **section.data, "added_by_each": added})
 
@@ -49,7 +53,7 @@ def _added_by_each(run: ProfileRun, mode: ModeRun) -> dict[str, float]:
     """By event: the difference from the same program without trampolines, for one crossing."""
     plain = next((each for each in run.modes if each.name == WITHOUT_CROSSINGS), None)
     measured = mode.recording.measurement
-    if plain is None or not measured.crossings:
+    if plain is None or measured.wrapped_pointers or not measured.crossings:
         return {}
     before = plain.recording.measurement.counts
     return {
@@ -81,6 +85,8 @@ def _with_samples(section: Section, mode: ModeRun) -> Section:
     columns += [Column("In the library", "{:,}", "library_samples")]
     text = f"{own:,} of {mode.name}'s {profile.total:,} samples fell in trampolines."
     table = Table(columns, rows[:_PAGE_ROWS], "Samples by library call")
+    if mode.recording.measurement.wrapped_pointers:
+        table = replace(table, title="Samples by call to a library or through a function pointer")
     data = {"trampoline_samples": own, "sampled_calls": to_records(Table(columns, rows))}
     return replace(
         section,

@@ -9,7 +9,6 @@ from cheriscope.diagnosis import PYTHON_FRAMES_MACRO
 from cheriscope.diagnosis.findings import HEAP_SIZE
 from cheriscope.model.configuration import PATCH_CODEGEN, short_bytes
 from cheriscope.model.modes import DEFAULT_STAGE
-from cheriscope.model.platform import MORELLO
 from cheriscope.model.profile_run import ProfileRun
 from cheriscope.render import estimates
 from cheriscope.render.opening import Finding
@@ -117,7 +116,7 @@ def _workload(run: ProfileRun) -> list[str]:
 
 
 def _place(run: ProfileRun) -> list[str]:
-    on_board = run.manifest.platform.architecture == MORELLO
+    on_board = run.manifest.platform.has_capabilities
     variables = [f"--env={name}={value}" for name, value in run.plan.environment.items()]
     return ["--target", run.manifest.target] * on_board + variables
 

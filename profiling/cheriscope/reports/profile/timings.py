@@ -22,7 +22,7 @@ _ONE_RUN = "One process each, so without intervals: `cheriscope bench` gives tho
 def _load(run: ProfileRun) -> tuple[Timings, list[str]]:
     """The usable runs, and a sentence for each of the others."""
     records, faults = {}, []
-    for mode in run.modes:
+    for mode in () if run.manifest.platform.emulated else run.modes:
         path = mode.folder / PAUSES.folder / RECORD
         if not path.parent.is_dir():
             continue

@@ -57,6 +57,11 @@ fact() {
     value=$("$@" 2>/dev/null) && printf '%s=%s\n' "$name" "$value" | sed 1q
 }
 
+# QEMU names itself in the firmware's tables, or else in the device tree.
+emulated() {
+    { kenv -q smbios.system.maker; sysctl -n hw.fdt.model; } 2>/dev/null | grep -qi qemu
+}
+
 survey() {
     {
         fact system uname -s
@@ -65,6 +70,8 @@ survey() {
         fact kernel_version uname -v
         fact architecture uname -p
         fact compiler cc --version
+        ! emulated || echo emulator=QEMU
+        fact statcounters env -i LD_PRELOAD=libstatcounters.so STATCOUNTERS_FORMAT=csv /usr/bin/true
         for key in hw.model hw.ncpu hw.physmem vm.loadavg kern.vm_guest kern.hwpmc.callchaindepth \
             kern.features.invariants kern.features.witness security.cheri.lib_based_c18n_default \
             security.cheri.runtime_revocation_default security.cheri.runtime_revocation_async \
@@ -154,15 +161,14 @@ set_up() {
     start="$start _RUNTIME_REVOCATION_$switch=1 \${linker:+\"\$linker\"} ../$program"
 }
 
-# Asks the kernel about a live interpreter, as proccontrol would only repeat what was requested.
-# A C program is kept alive by board_probe.c, which sees the variable.
+# Asks a live process, and the kernel, since proccontrol would only repeat what was requested.
+# board_probe.c sees the variable, answers in the log, and waits.
 inspect() {
     usual=$variables variables="$variables CHERISCOPE_INSPECTION=1"
     set_up
     variables=$usual
     mkfifo ../hold ../ready || exit
-    eval "exec $start -c 'import sys; print(); sys.stdin.read()'" \
-        <../hold >../ready 2>"$results/$out/inspection.log" &
+    eval "exec $start" <../hold >../ready 2>"$results/$out/inspection.log" &
     child=$!
     exec 5>../hold 6<../ready
     if read -r _ <&6; then
@@ -180,6 +186,7 @@ keep_symbols() {
     {
         sed -n 's|^[^/]*/|/|p' "$results/$out/procstat-vm.txt" | grep -v "/$program\$"
         sysctl -n kern.bootfile
+        kldstat -v | sed -n 's|^.* (\(/.*\))$|\1|p'
     } | sort -u | while IFS= read -r image; do
         case $image in /boot/*) debug= ;; *) debug=/usr/lib/debug$image.debug ;; esac
         for file in "$image" "$debug"; do
@@ -211,12 +218,13 @@ run_timed() {
     launch_under
 }
 
-# Usage: run_sampled EVENT PERIOD
+# Usage: run_sampled EVENT PERIOD [-N], where -N leaves out the callers.
 run_sampled() {
     set_up
     timer=
     printf 'event=%s\nperiod=%s\nlinker=%s\n' "$1" "$2" "$linker" >"$results/$out/sampling.txt"
-    launch_under pmcstat -d -n "$2" -P "$1" -O "$results/$out/samples.pmc"
+    # shellcheck disable=SC2086
+    launch_under pmcstat -d $3 -n "$2" -P "$1" -O "$results/$out/samples.pmc"
 }
 
 # Usage: run_counted NUMBER GROUP, where the group is a line that plan_groups left.
@@ -229,17 +237,28 @@ run_counted() {
     out=${out%/*}
 }
 
-# Usage: count_crossings SCRIPT. A run of its own, since counting lengthens every trampoline.
+# Where there is no hwpmc, libstatcounters reads the core's own counters, and reports at exit.
+count_with_library() {
+    out=$out/count-1 usual=$variables
+    variables="$variables STATCOUNTERS_FORMAT=csv STATCOUNTERS_OUTPUT=\"\$results/\$out/counts.csv\""
+    for prefix in LD LD_64 LD_64C; do
+        variables="$variables ${prefix}_PRELOAD=libstatcounters.so"
+    done
+    [ "$core" != all ] || core= # Each core has counters of its own.
+    set_up
+    timer=
+    launch_under
+    out=${out%/*} variables=$usual
+}
+
+# A run of its own, since counting lengthens every trampoline.
 count_crossings() {
-    out=$out/crossings usual=$variables forget='import os'
+    out=$out/crossings usual=$variables
     for prefix in LD LD_64C LD_64CB; do
         variables="$variables ${prefix}_COMPARTMENT_STATS=../linker-statistics"
         variables="$variables ${prefix}_COMPARTMENT_SWITCH_COUNT=1"
-        forget="$forget; os.unsetenv('${prefix}_COMPARTMENT_STATS')"
     done
     set_up
-    # The linker of any program that the script started would empty the file.
-    [ -z "$1" ] || { { echo "$forget; del os" && cat "./$1"; } >../script && mv ../script "./$1"; } || exit
     timer=
     launch_under
     [ ! -f ../linker-statistics ] || cp ../linker-statistics "$results/$out/"
@@ -259,6 +278,8 @@ run_every_group() {
 plan_groups() {
     most=$1 group='' size=0
     shift
+    # QEMU accepts the other events too, and counts none of them.
+    ! emulated || set -- INST_RETIRED
     for event; do
         # shellcheck disable=SC2086
         if [ "$size" -lt "$most" ] && pmcstat $group -p "$event" true 2>/dev/null; then

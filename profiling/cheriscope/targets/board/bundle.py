@@ -7,16 +7,17 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from cheriscope.building import morello
+from cheriscope.building import cheribsd
 from cheriscope.building.cache import cache_key
 from cheriscope.building.patched_code import patched_if_asked
 from cheriscope.building.program import Build, Job, Program
 from cheriscope.errors import InputError, RunError
 from cheriscope.files import write_tree
+from cheriscope.model.architectures import MORELLO
 from cheriscope.model.bundle import BundledBuild
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.measurement import Measurement, Sampling
-from cheriscope.model.platform import Platform, morello_board
+from cheriscope.model.platform import Platform, board_platform
 from cheriscope.model.workload import Outcome
 from cheriscope.runs import board_files
 from cheriscope.runs.board_files import ROOT, SURVEY, read_settings, text_of
@@ -52,6 +53,7 @@ class Bundle(CheriBSD):
     """
 
     name = BUNDLE
+    architecture = MORELLO.name
 
     def __init__(
         self,
@@ -69,19 +71,19 @@ class Bundle(CheriBSD):
     def build(self, program: Program, configuration: Configuration) -> Build:
         if self._returned:
             return self._returned_build(self._returned, program, configuration)
-        if sdk := morello.find_sdk():
-            build = patched_if_asked(morello.cross_build(sdk, program, configuration))
+        if sdk := cheribsd.find_sdk(MORELLO):
+            build = patched_if_asked(cheribsd.cross_build(sdk, program, configuration))
         else:
-            build = self._add_compilation(morello.recipe(program, configuration))
+            build = self._add_compilation(cheribsd.recipe(program, configuration))
         compiler = build.compiler if sdk else None
         self.builds[_build_name(configuration)] = BundledBuild(build.key, compiler, build.flags)
         return build
 
     def _add_compilation(self, planned: Build) -> Build:
-        flags = morello.recipe_flags(planned)
+        flags = cheribsd.recipe_flags(planned, MORELLO)
         key = cache_key(planned.key, flags)
         if self._begin(f"build-{key}", f"Compiling {planned.configuration.name}"):
-            self._script.build(planned, key, f"build-{key}")
+            self._script.build(planned, MORELLO, key, f"build-{key}")
             self._end(planned.program.name)
         return replace(planned, key=key, flags=flags)
 
@@ -112,8 +114,8 @@ class Bundle(CheriBSD):
         if self._select(_SAMPLED, job, "Profiling"):
             self._script.call("keep_symbols").call("run_every_group")
             if job.build.mode.c18n:
-                self._script.call("count_crossings", job.workload.script)
-            self._script.call("run_sampled", chosen.event, chosen.period)
+                self._script.call("count_crossings")
+            self._script.sample(chosen)
             self._end("status")
 
     def save(self, folder: Path) -> None:
@@ -157,7 +159,7 @@ class Bundle(CheriBSD):
         if known.compiler:
             return build
         made = self._step(f"build-{build.key}", f"compiling {wanted.mode.name}")
-        return built_on_board(build, self._survey.facts.get("compiler", "cc"), made)
+        return built_on_board(build, MORELLO, self._survey.facts.get("compiler", "cc"), made)
 
     def _take(self, kind: str, job: Job, folder: Path) -> None:
         shutil.copytree(self._step(_step_name(kind, job), job), folder, dirs_exist_ok=True)
@@ -165,7 +167,7 @@ class Bundle(CheriBSD):
 
     @property
     def platform(self) -> Platform:
-        return morello_board(self._survey.label if self._returned else "not yet run")
+        return self._survey.platform if self._returned else board_platform("not yet run")
 
     def run(self, job: Job, folder: Path) -> Result:
         if self._returned is None:
@@ -178,8 +180,7 @@ class Bundle(CheriBSD):
         self._take(_SAMPLED, job, folder)
         for run in board_files.counting_runs(folder):
             results.counted_outcome(job, folder, run)
-        counts = board_files.counts_in(folder)
-        measurement = Measurement(counts=counts, crossings=results.crossings_of(job, folder))
+        measurement = results.counted_measurement(job, folder, folder)
         return Result(measurement, results.outcome_of(job, folder))
 
     def record(self, job: Job, folder: Path, sampling: Sampling) -> Outcome:

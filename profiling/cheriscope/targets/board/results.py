@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 from cheriscope.building.program import Job
@@ -72,7 +73,8 @@ def timed_result(job: Job, folder: Path) -> Result:
         # time(1) rounds down to 10 ms, and zero is no measurement.
         wall_seconds=usage.real_seconds or None,
         cpu_seconds=(usage.user_seconds + usage.system_seconds) or None,
-        peak_memory_bytes=usage.peak_memory_bytes,
+        # The kernel looks at a process's size on clock ticks, which a short run can miss.
+        peak_memory_bytes=usage.peak_memory_bytes or None,
         kernel_seconds=outcome.seconds,
     )
     return Result(measurement, outcome)
@@ -86,13 +88,20 @@ def counted_outcome(job: Job, folder: Path, run: Path) -> Outcome:
         raise type(failed)(failed.reason, failed.log.rename(folder / failed.log.name)) from failed
 
 
-def crossings_of(job: Job, folder: Path) -> int | None:
-    if not job.build.mode.c18n:
-        return 0
+def counted_measurement(job: Job, folder: Path, inspection: Path) -> Measurement:
+    """The totals of the counting runs in `folder`. `inspection` has what the process said."""
     if (folder / CROSSINGS).is_dir():
         counted_outcome(job, folder, folder / CROSSINGS)
-    statistics = board_files.linker_statistics(folder)
-    return statistics.crossings if statistics else None
+    measurement = board_files.measurement_in(folder, inspection)
+    return measurement if job.build.mode.c18n else replace(measurement, crossings=0)
+
+
+def confirm_counter(folder: Path, survey: Survey) -> None:
+    """Raise if the inspected program saw the core miscount a known run of instructions."""
+    counted = board_files.answers(folder).get("counted_for_100", "100")
+    if counted != "100":
+        remedy = f"; {survey.restart_guest}" if survey.emulator else ""
+        raise RunError(f"this core counts {counted} for 100 instructions{remedy}")
 
 
 def confirm_protections(mode: Mode, folder: Path, survey: Survey) -> None:
@@ -109,8 +118,8 @@ def confirm_protections(mode: Mode, folder: Path, survey: Survey) -> None:
         if observed[name] not in (wanted, None):
             asked, found = ("on", "off") if wanted else ("off", "on")
             raise RunError(
-                f"{name} was turned {asked} for mode {mode.name}, but procstat shows it {found} in"
-                " the running program, so the figures would be another mode's"
+                f"{name} was turned {asked} for mode {mode.name}, but it is {found} in the"
+                " running program, so the figures would be another mode's"
             )
 
 

@@ -5,9 +5,10 @@ import shlex
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cheriscope.building import morello
+from cheriscope.building import cheribsd
 from cheriscope.building.program import Build, Job
 from cheriscope.errors import InputError
+from cheriscope.model.architectures import Architecture
 from cheriscope.model.events import EVENTS
 from cheriscope.model.measurement import Sampling
 from cheriscope.model.modes import Mode
@@ -36,12 +37,13 @@ def workload_folder(workload: Workload) -> str:
 
 
 def with_defaults(sampling: Sampling) -> Sampling:
-    if sampling.depth is not None:
+    if sampling.depth:
         raise InputError(
-            "--depth has no effect on a board; set kern.hwpmc.callchaindepth before loading hwpmc"
+            "on a board --depth can only be 0; for another depth, set kern.hwpmc.callchaindepth"
+            " before loading hwpmc"
         )
     event, period = sampling.event or DEFAULT_EVENT, sampling.period or DEFAULT_PERIOD
-    return Sampling(sampling.sampler, event, period)
+    return Sampling(sampling.sampler, event, period, sampling.depth)
 
 
 @dataclass
@@ -58,12 +60,14 @@ class Script:
         self.lines += [f"{name}={shlex.quote(str(value))}" for name, value in values.items()]
         return self
 
-    def build(self, planned: Build, key: str, out: str) -> "Script":
+    def build(self, planned: Build, architecture: Architecture, key: str, out: str) -> "Script":
         """Compile a recipe there, as the interpreter `key`."""
-        self.parts[f"recipes/{planned.key}"] = dict(morello.recipe_files(planned))
-        abi_flags = (flag for flag in morello.recipe_flags(planned) if flag.startswith("-m"))
+        self.parts[f"recipes/{planned.key}"] = dict(cheribsd.recipe_files(planned))
         self.set(out=out, interpreter=key, program=planned.program.name)
-        return self.call("build", planned.key, *abi_flags)
+        return self.call("build", planned.key, *cheribsd.board_flags(planned.mode, architecture))
+
+    def sample(self, chosen: Sampling) -> "Script":
+        return self.call("run_sampled", chosen.event, chosen.period, *["-N"] * (chosen.depth == 0))
 
     def select(self, job: Job, out: str, *, built_there: bool = False) -> "Script":
         """Make `job` the subject of the steps that follow, with their results in `out`."""

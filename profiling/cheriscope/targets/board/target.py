@@ -2,23 +2,25 @@
 
 import shutil
 import tempfile
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from cheriscope.building import morello
+from cheriscope.building import cheribsd
 from cheriscope.building.cache import cache_key, cache_root, cached, log_path
 from cheriscope.building.patched_code import patched_if_asked
 from cheriscope.building.program import Build, Job, Program
 from cheriscope.errors import InputError, RunError, known
 from cheriscope.messages import note, step, warn
 from cheriscope.model import revoker
+from cheriscope.model.architectures import Architecture
 from cheriscope.model.configuration import Configuration
-from cheriscope.model.experiment import Settings
-from cheriscope.model.measurement import Measurement, Sampling
-from cheriscope.model.modes import Mode
-from cheriscope.model.platform import MORELLO, Platform, morello_board
+from cheriscope.model.experiment import COUNTS, Settings
+from cheriscope.model.measurement import Sampling
+from cheriscope.model.modes import BASELINE_MODE, Mode
+from cheriscope.model.platform import Platform
 from cheriscope.model.workload import Outcome
 from cheriscope.runs import board_files, pmcstat
 from cheriscope.runs.board_files import ROOT, SURVEY, read_settings, text_of
@@ -31,19 +33,22 @@ from cheriscope.targets.board.survey import Survey, require
 from cheriscope.targets.interface import Check, Result, Target, checked_outcome
 
 _OUT, _GROUPS = "job", "groups.txt"
-_GET_COMPILER = (
-    "on the board, as root: pkg64 install llvm-base; or here: set CHERI_SDK to a Morello SDK"
+_HYBRID_PANIC = (
+    "sampling the call chains of a hybrid process can panic CheriBSD's kernel"
+    " (CTSRD-CHERI/cheribsd, report 2653); `profile --depth 0` samples without them"
 )
 
 
-def built_on_board(planned: Build, compiler: str, folder: Path) -> Build:
+def built_on_board(
+    planned: Build, architecture: Architecture, compiler: str, folder: Path
+) -> Build:
     """The program that a recipe left in `folder`, once its ABI is confirmed."""
     if not executable_in(folder).is_file():
         log = folder / "build.log"
         errors = [line for line in text_of(log).splitlines() if "error:" in line]
         cause = f" ({errors[0].strip()})" if errors else ""
         raise RunError(f"building {planned.mode.name} on the board failed{cause}; its log is {log}")
-    morello.confirm_abi(executable_in(folder), planned.mode)
+    cheribsd.confirm_abi(executable_in(folder), planned.mode, architecture)
     return replace(planned, path=executable_in(folder), compiler=compiler)
 
 
@@ -51,7 +56,6 @@ class CheriBSD(Target):
     """What a board that can be reached and a bundle have in common."""
 
     samplers = (pmcstat.SAMPLER,)
-    architecture = MORELLO
 
     @cached_property
     def _survey(self) -> Survey:
@@ -64,9 +68,11 @@ class CheriBSD(Target):
     def check_settings(self, settings: Settings) -> None:
         revoker.check_settings(settings.environment)
 
-    def prepare(self, sampling: Sampling | None = None) -> None:
+    def prepare(self, sampling: Sampling | None = None, modes: Sequence[Mode] = ()) -> None:
         if sampling:
             known("sampler for a board:", with_defaults(sampling).sampler, self.samplers)
+            if BASELINE_MODE in modes and sampling.depth != 0:
+                warn(_HYBRID_PANIC)
 
     def checks(self) -> list[Check]:
         return self._survey.checks()
@@ -79,9 +85,10 @@ class CheriBSD(Target):
 
 
 class Board(CheriBSD):
-    def __init__(self, address: str) -> None:
-        self.name = address
-        self._link = Link(address)
+    def __init__(self, name: str, guest: Architecture | None = None) -> None:
+        """`name` is its address, unless it is the guest that cheribuild starts."""
+        self.name, self._guest = name, guest
+        self._link = Link(f"ssh://root@127.0.0.1:{guest.guest_port}" if guest else name)
         self._inspections: dict[str, Path] = {}
         self._recordings: dict[Path, Path] = {}
         """Finished recordings, by where in the cache each is saved if the board is lost."""
@@ -102,20 +109,34 @@ class Board(CheriBSD):
 
     @cached_property
     def _survey_file(self) -> Path:
-        return self.fetch(Script().call("survey")) / SURVEY
+        try:
+            return self.fetch(Script().call("survey")) / SURVEY
+        except BoardLost as error:
+            if self._guest is None:
+                raise
+            raise BoardLost(f"{error}; start a guest with: {self._guest.guest_command}") from error
 
     @cached_property
     def _survey(self) -> Survey:
         return Survey(read_settings(self._survey_file))
 
     @cached_property
-    def _event_groups(self) -> list[str]:
-        """pmcstat's flags for each set of events that the board can count at once."""
-        return text_of(self.fetch(Script().plan_groups()) / _GROUPS).strip().splitlines()
+    def _counting_steps(self) -> list[tuple[object, ...]]:
+        """A call of board.sh for each set of events that the board can count at once."""
+        if not self._survey.architecture.has_hwpmc:
+            return [("count_with_library",)]
+        groups = text_of(self.fetch(Script().plan_groups()) / _GROUPS).strip().splitlines()
+        if not groups:
+            raise RunError(f"{self.name} can count none of {', '.join(self.platform.events)}")
+        return [("run_counted", number, group) for number, group in enumerate(groups, 1)]
 
     @property
     def platform(self) -> Platform:
-        return morello_board(self._survey.label)
+        return self._survey.platform
+
+    @property
+    def architecture(self) -> str:
+        return self._survey.architecture.name
 
     def check_mode(self, mode: Mode) -> None:
         super().check_mode(mode)
@@ -124,12 +145,26 @@ class Board(CheriBSD):
 
     def check_settings(self, settings: Settings) -> None:
         super().check_settings(settings)
+        if self._survey.emulator and COUNTS in settings.kinds:
+            self._survey.require_ready(self.name, counters=True)  # A guest gives nothing else.
         core, cores = settings.core, self._survey.cores
         if core is not None and cores is not None and core >= cores:
             raise InputError(f"cannot pin to core {core}; {self.name} has 0 to {cores - 1}")
 
-    def prepare(self, sampling: Sampling | None = None) -> None:
-        super().prepare(sampling)
+    def prepare(self, sampling: Sampling | None = None, modes: Sequence[Mode] = ()) -> None:
+        architecture = self._survey.architecture
+        if sampling and not architecture.has_hwpmc:
+            raise InputError(
+                f"{architecture.title} has no hwpmc, so nothing can sample its stacks;"
+                " `cheriscope bench` counts its instructions"
+            )
+        if (
+            sampling
+            and self._survey.emulator
+            and sampling.event not in (None, *self.platform.events)
+        ):
+            raise InputError(f"{self.platform.label} has no {sampling.event}, only instructions")
+        super().prepare(sampling, modes)
         self._survey.require_ready(self.name, counters=sampling is not None)
         require(self.name, self._compiler_check())
         for warning in self._survey.warnings():
@@ -145,16 +180,21 @@ class Board(CheriBSD):
             )
 
     def _compiler_check(self) -> Check:
-        sdk = morello.find_sdk()
-        own = self._survey.facts.get("compiler")
-        found = f"{morello.sdk_version(sdk)}, in {sdk}" if sdk else own and f"{own}, on the board"
-        return Check("a Morello compiler", found, _GET_COMPILER)
+        architecture = self._survey.architecture
+        sdk, own = cheribsd.find_sdk(architecture), self._survey.facts.get("compiler")
+        found = f"{sdk.version()}, in {sdk.tools}" if sdk else own and f"{own}, on the board"
+        remedy = (
+            "on the board, as root: pkg64 install llvm-base; or here: set CHERI_SDK to a"
+            f" {architecture.title} SDK that has its sysroot"
+        )
+        return Check(f"a {architecture.title} compiler", found, remedy)
 
     def checks(self) -> list[Check]:
         try:
             checks = self._survey.checks()
         except BoardLost as error:
-            return [Check("a connection", None, f"{error}; make plain `ssh` work first")]
+            hint = "" if self._guest else "; make plain `ssh` work first"
+            return [Check("a connection", None, f"{error}{hint}")]
         if checks[0].found is None:
             return checks
         here = [
@@ -167,24 +207,24 @@ class Board(CheriBSD):
         return [*checks, self._compiler_check(), *here]
 
     def build(self, program: Program, configuration: Configuration) -> Build:
-        if sdk := morello.find_sdk():
-            return patched_if_asked(morello.cross_build(sdk, program, configuration))
-        return patched_if_asked(self._compiled_there(morello.recipe(program, configuration)))
+        if sdk := cheribsd.find_sdk(self._survey.architecture):
+            return patched_if_asked(cheribsd.cross_build(sdk, program, configuration))
+        return patched_if_asked(self._compiled_there(cheribsd.recipe(program, configuration)))
 
     def _compiled_there(self, planned: Build) -> Build:
-        compiler = self._survey.facts["compiler"]
-        flags = morello.recipe_flags(planned)
+        compiler, architecture = self._survey.facts["compiler"], self._survey.architecture
+        flags = cheribsd.recipe_flags(planned, architecture)
         key = cache_key(planned.key, flags, compiler, self._survey.system)
         name = f"{planned.program.name}-{key}"
 
         def compile_there(folder: Path) -> None:
             with step(f"Compiling {planned.configuration.name} on the board"):
-                made = self.fetch(Script().build(planned, key, _OUT)) / _OUT
+                made = self.fetch(Script().build(planned, architecture, key, _OUT)) / _OUT
             if not executable_in(made).is_file():
                 made = shutil.copytree(
                     made, log_path(name).with_suffix(".failed"), dirs_exist_ok=True
                 )
-            shutil.move(built_on_board(planned, compiler, made).path, folder)
+            shutil.move(built_on_board(planned, architecture, compiler, made).path, folder)
             (folder / "src").symlink_to(Path("..", planned.path.parent.name, "src"))
 
         path = executable_in(cached(name, compile_there))
@@ -213,21 +253,18 @@ class Board(CheriBSD):
 
     def count(self, job: Job, folder: Path) -> Result:
         self._survey.require_ready(self.name, counters=True)
-        self.confirm(job)
-        if not self._event_groups:
-            raise RunError(f"{self.name} can count none of {', '.join(self.platform.events)}")
-        for number, group in enumerate(self._event_groups, 1):
-            self._take(Script().select(job, _OUT).call("run_counted", number, group), folder)
+        inspection = self.confirm(job)
+        results.confirm_counter(inspection, self._survey)
+        for number, step_words in enumerate(self._counting_steps, 1):
+            self._take(Script().select(job, _OUT).call(*step_words), folder)
             outcome = results.counted_outcome(job, folder, folder / f"count-{number}")
         for name in (STDOUT, STDERR):
             shutil.copyfile(folder / f"count-{number}" / name, folder / name)
         if job.build.mode.c18n:
-            script = Script().select(job, _OUT).call("count_crossings", job.workload.script)
-            self._take(script, folder)
-        crossings = results.crossings_of(job, folder)
-        return Result(
-            Measurement(counts=board_files.counts_in(folder), crossings=crossings), outcome
-        )
+            self._take(Script().select(job, _OUT).call("count_crossings"), folder)
+        measurement = results.counted_measurement(job, folder, inspection)
+        counts = {e: n for e, n in measurement.counts.items() if e in self.platform.events}
+        return Result(replace(measurement, counts=counts), outcome)
 
     def record(self, job: Job, folder: Path, sampling: Sampling) -> Outcome:
         chosen = with_defaults(sampling)
@@ -247,7 +284,7 @@ class Board(CheriBSD):
         else:
             self.count(job, folder)
             script = Script().select(job, _OUT).call("inspect").call("keep_symbols")
-            self._take(script.call("run_sampled", chosen.event, chosen.period), folder)
+            self._take(script.sample(chosen), folder)
             results.outcome_of(job, folder)
             shutil.copyfile(self._survey_file, folder / SURVEY)
             results.store_samples(job, folder, self._link.scratch / ROOT)
