@@ -70,8 +70,9 @@ def test_a_guest_gives_instructions_and_no_times(board, tmp_path, architecture, 
     assert f"{title} emulated by QEMU" in printed
     assert not DURATION.search(printed)
     reported = cheriscope("report", tmp_path / "out", "--json").stdout
-    assert '"instructions"' in reported and '"crossings"' in reported
-    assert not re.search(r'"(time|cpu_time|cycles|l1d_refills|pause_\w+)"', reported)
+    metrics = {row["metric"] for row in json.loads(reported)["results"] if row["candidate"]}
+    assert {"instructions", "crossings"} <= metrics
+    assert not [each for each in metrics if re.search("time|cycles|refills|pause|second", each)]
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ from cheriscope.model.configuration import Configuration
 from cheriscope.model.manifest import Manifest
 from cheriscope.model.measurement import Measurement, Recording, Sampling
 from cheriscope.model.modes import DEFAULT_STAGE, find_mode
-from cheriscope.model.platform import HOST_PLATFORM, morello_board
+from cheriscope.model.platform import HOST_PLATFORM, board_platform
 from cheriscope.model.profile import Profile
 from cheriscope.model.profile_run import (
     ModeRun,
@@ -67,7 +67,7 @@ def made_up_profile(folder, interpreters, costs, target="ssh://board"):
     builds = dict.fromkeys(interpreters, ProfiledBuild("key", "cc", [], {}))
     workload = ProfiledWorkload("w", None, (), "digest", None)
     plan = ProfilePlan(workload, "scaled", {}, {}, builds, Sampling("any"))
-    platform = HOST_PLATFORM if target == "host" else morello_board("made up")
+    platform = HOST_PLATFORM if target == "host" else board_platform("made up")
     return ProfileRun(folder, Manifest(target, platform, plan), tuple(modes))
 
 

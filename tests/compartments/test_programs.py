@@ -134,7 +134,7 @@ def test_a_failure_and_uncounted_children_are_reported_with_the_counts(tmp_path)
     result = cheriscope("crossings", "--json", "--", program, "--json", "b", status=1)
     counted = json.loads(result.stdout)
     # The adapter that widens main's arguments allocates them.
-    assert [row["function"] for row in counted["functions"]] == ["calloc", "fork", "wait"]
+    assert [row["function"] for row in counted["functions"]] == ["fork", "wait"]
     assert counted["by_adapters"] == 1
     assert "child processes (1) are not counted" in result.stderr
     assert "exited with status 3" in result.stderr

@@ -147,7 +147,7 @@ def test_sums_are_checked():
     [
         ("fn=(9)", "never given"),
         ("1 2 3 4", "more costs"),
-        ("1 -2", "cannot read"),
+        ("1 --2", "cannot read"),
         ("?", "not a line"),
     ],
 )

@@ -163,14 +163,14 @@ def test_system_wide_counters_merge_and_kernel_frames_resolve(new_log, board):
         log.sample(11, *inside(board.kernel, 0, "vm_fault"), counter=counter)
     log.add("create", 11, "idle")
     assert clean_fold(log.data(), "--root", board.root) == {
-        "purecap;main;work;handle_el0;pmc_hook": 2,
-        "idle;vm_fault": 2,
+        "purecap;main;work;handle_el0_[k];pmc_hook_[k]": 2,
+        "idle;vm_fault_[k]": 2,
     }
 
 
 def test_a_process_mode_log_finds_the_kernel_unprompted(running, board):
     running.sample(PID, *inside(board.kernel, 0, "vm_fault", "handle_el0"))
-    assert clean_fold(running.data(), "--root", board.root) == {"handle_el0;vm_fault": 1}
+    assert clean_fold(running.data(), "--root", board.root) == {"handle_el0_[k];vm_fault_[k]": 1}
 
 
 def test_an_amd64_module_is_laid_out_as_the_kernel_would(new_log, tmp_path):
@@ -180,11 +180,11 @@ def test_an_amd64_module_is_laid_out_as_the_kernel_would(new_log, tmp_path):
     subprocess.run([*assemble, "-o", tmp_path / "if.ko"], input=text, text=True, check=True)
     log = new_log(cpu=AMD64).allocate().add("map-in", KERNEL, MODULE, "if.ko")
     log.sample(0, MODULE + 65, MODULE + 17)
-    assert clean_fold(log.data(), "--root", tmp_path) == {"f;g": 1}
+    assert clean_fold(log.data(), "--root", tmp_path) == {"f_[k];g_[k]": 1}
     # The modules of a kernel that is not the default one are in its own folder.
     (tmp_path / "boot/kernel.NODEBUG").mkdir(parents=True)
     (tmp_path / "if.ko").rename(tmp_path / "boot/kernel.NODEBUG/if.ko")
-    assert clean_fold(log.data(), "--root", tmp_path) == {"f;g": 1}
+    assert clean_fold(log.data(), "--root", tmp_path) == {"f_[k];g_[k]": 1}
 
 
 def test_code_outside_every_file_of_a_purecap_process_is_a_trampoline(running, board):

@@ -15,7 +15,7 @@ def test_a_graph_gives_its_owners_stacks_and_the_samples_that_those_lost(
 ):
     stem = samples / "hwpmc-freebsd15" / f"bench.forwarding.{network}.pmc.graph"
     ours, theirs = (
-        Counter(fold(stem).stacks),
+        Counter({stack.replace("_[k]", ""): n for stack, n in fold(stem).stacks.items()}),
         Counter(sum_lines(stem.with_suffix(".stack").read_text())),
     )
     assert ours.total() == total

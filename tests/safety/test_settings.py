@@ -44,7 +44,7 @@ def test_make_refuses_a_variable_that_nothing_would_read(variable):
 def test_a_mistyped_policy_for_packages_is_refused():
     settings = {"CHERISCOPE_PACKAGES": "ignored"}
     result = cheriscope("heap", "tree", "--modes=hybrid", env=settings, status=1)
-    assert "CHERISCOPE_PACKAGES=ignored is not install, list or ignore" in result.stderr
+    assert "CHERISCOPE_PACKAGES=ignored is not install, conda, list or ignore" in result.stderr
 
 
 @pytest.mark.parametrize(

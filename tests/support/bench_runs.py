@@ -13,7 +13,7 @@ from cheriscope.model.experiment import (
 )
 from cheriscope.model.manifest import Manifest
 from cheriscope.model.measurement import KERNEL, Measurement
-from cheriscope.model.platform import HOST_PLATFORM, morello_board
+from cheriscope.model.platform import HOST_PLATFORM, board_platform
 from cheriscope.model.workload import Outcome
 from cheriscope.runs.manifest import write_manifest
 from cheriscope.runs.records import record_line
@@ -68,7 +68,7 @@ def made_up_run(folder, cells, *, label="host model", exact=True, size="full", h
 
 def write_run(folder, plan, records, label="host model"):
     folder.mkdir(parents=True)
-    platform = HOST_PLATFORM if label == "host model" else morello_board(label)
+    platform = HOST_PLATFORM if label == "host model" else board_platform(label)
     write_manifest(folder, Manifest("host", platform, plan))
     (folder / "results.jsonl").write_bytes(b"".join(map(record_line, records)))
     return folder

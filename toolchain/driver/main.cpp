@@ -145,7 +145,10 @@ int drive(llvm::SmallVectorImpl<const char *> &given) {
     llvm::SmallVector<const char *> own{"--start-no-unused-arguments"};
     if (options.isCheri())
         own.append({"-isystem", saver.save(home + "/include/cheribsd").data()});
-    own.append({"-isystem", saver.save(home + "/include").data(), "--end-no-unused-arguments"});
+    // The driver drops -isystem for preprocessed input, which still needs the dialect's headers.
+    const char *include = saver.save(home + "/include").data();
+    own.append({"-isystem", include, "-Xclang", "-isystem", "-Xclang", include,
+                "--end-no-unused-arguments"});
     arguments.insert(arguments.begin() + 1, own.begin(), own.end());
     arguments.append({"--start-no-unused-arguments", "-fuse-ld=lld", "--end-no-unused-arguments"});
 

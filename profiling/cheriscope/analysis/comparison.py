@@ -226,6 +226,7 @@ def noise_warnings(
         if (entry := comparison.entries.get((benchmark, metric.name)))
         and entry.pair
         and not entry.pair.exact
+        and not (comparison.baseline.summarised or comparison.candidate.summarised)
         and metric.name not in ignored_metrics
         for side in (entry.pair.baseline, entry.pair.candidate)
     ]

@@ -9,7 +9,7 @@ from typing import Literal
 
 from cheriscope.analysis.function_costs import function_costs
 from cheriscope.analysis.sampling_noise import NoiseTest
-from cheriscope.analysis.stack_rewrites import without_clones
+from cheriscope.analysis.stack_rewrites import without_accidents, without_clones
 from cheriscope.analysis.stack_table import StackTable, as_fraction, tabulate
 from cheriscope.errors import InputError
 from cheriscope.model.profile import Count, Profile
@@ -187,7 +187,12 @@ def compare_profiles(
         table = table.scaled(factors)
     if exact and unit == "samples" and before.exact is after.exact is None:
         unit = "counts"
-    return ProfileDiff(before, after, names, table, unit, normalise, grains, warnings, notes)
+    found = ProfileDiff(before, after, names, table, unit, normalise, grains, warnings, notes)
+    # There are far fewer names than stacks to look through.
+    if match_clones and any(without_accidents(f.name) != f.name for f in found.functions):
+        notes.append("Addresses and hashes were dropped from names, since they vary by chance.")
+        return replace(found, table=table.rewritten(without_accidents))
+    return found
 
 
 def unit_of(profile: Profile) -> str:

@@ -10,18 +10,29 @@ from cheriscope.model.profile import Count, Profile
 
 _MOST_MOVED = 0.001
 """Rounding may move this share of the total between stacks. Else the costs are scaled up first."""
+_FINE_PERIOD = 1 / _MOST_MOVED
 
 
 def in_whole_numbers(columns: Sequence[Profile]) -> tuple[list[Profile], int]:
     """The profiles with whole costs, and the power of ten that they were multiplied by."""
     if all(isinstance(each.total, int) for each in columns):
         return [*columns], 1
+    if all(each.period and each.exact is False and each.period >= _FINE_PERIOD for each in columns):
+        return list(map(_in_events, columns)), 1
     scale = next(
         scale
         for scale in (10**power for power in count())
         if all(_moved(each, scale) <= _MOST_MOVED * scale * each.total for each in columns)
     )
     return [_rounded(each, scale) for each in columns], scale
+
+
+def _in_events(profile: Profile) -> Profile:
+    """Fractions of a sample come from a period that varied, and so are whole numbers of events."""
+    period = profile.period or 1
+    stacks = {stack: round(count * period) for stack, count in profile.stacks.items()}
+    weight = period * (profile.sample_weight or 1)
+    return replace(profile, stacks={**stacks}, period=1, sample_weight=weight)
 
 
 def _costs(profile: Profile, scale: int) -> dict[str, Count]:

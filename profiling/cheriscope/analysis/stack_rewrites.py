@@ -20,10 +20,31 @@ _CLONE = re.compile(
 )
 _ANY_SUFFIX = re.compile(_SUFFIX)
 _SPLIT_OFF = re.compile(r"\.(?:cold|part)\b")
+# What differs between two runs or builds of one program, and what it becomes. An offset of ten
+# digits or more is an address in the process, not in the file.
+_ACCIDENTS = (
+    (re.compile(r"^(?:(?:\[unknown\]|perf-\d+\.map)\+)?0x[0-9a-f]+(?=$|_\[)"), "[unknown]"),
+    (re.compile(r"^\[?([^ `\]]+)\]?[+`]0x[0-9a-f]{10,}(?=$|_\[)"), r"[\1]"),
+    (re.compile(r"::h[0-9a-f]{16}\b|(?<=\$\$Lambda)(?:\$\d+)?[/.]0x[0-9a-f]+"), ""),
+)
 
 
 def from_leaf(stack: str) -> str:
     return SEPARATOR.join(stack.split(SEPARATOR)[::-1])
+
+
+def without_accidents(stack: str) -> str:
+    """Drop what address randomisation and a compiler's hashes put into names."""
+    if "0x" not in stack and "::h" not in stack:
+        return stack
+    return SEPARATOR.join(map(_steady_name, stack.split(SEPARATOR)))
+
+
+@lru_cache(maxsize=1 << 16)
+def _steady_name(frame: str) -> str:
+    for pattern, replacement in _ACCIDENTS:
+        frame = pattern.sub(replacement, frame)
+    return frame
 
 
 def without_clones(stack: str) -> str:

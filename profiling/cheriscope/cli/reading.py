@@ -46,7 +46,7 @@ def add_reading_arguments(parser: argparse.ArgumentParser) -> None:
     )
     flag("--inline", action="store_true", help="give inlined functions frames of their own")
     flag("--lines", action="store_true", help="add the source file and line to each frame")
-    flag("--no-demangle", action="store_true", help="leave C++ and Rust names mangled")
+    flag("--no-demangle", action="store_true", help="leave C++, Rust and Java names as they are")
 
 
 def read_options(args: argparse.Namespace, *, addresses: bool = False) -> formats.ReadOptions:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from cheriscope.errors import InputError, unknown_name
+from cheriscope.formats.limits import limit_profile
 from cheriscope.formats.options import ReadOptions
 from cheriscope.formats.source import InputFile, open_source
 from cheriscope.model.profile import Profile
@@ -43,12 +44,18 @@ _RECORDINGS = {
         "callgrind", rb"(?m)^[ \t]*+(?:# callgrind format|events:[ \t]*+[A-Za-z])"
     ),
     "purecap-counts": _Format("capability_counts", rb"\A\s*+purecap-cc counts 1\s"),
+    "bpftrace": _Format("tracers", rb"(?m)^@\w*+\[.*\n(?:[ \t]++\S|\]: \d)"),
     # A time between a process and an event, or else an indented address with its image.
     "perf": _Format(
         "perf",
         rb"(?m)^[^#\n].{0,120}\s\d++[.,]\d{6,9}:(?:\s|$)|^[ \t]++[0-9a-f]++ .*\)\s*$"
-        rb"|^# captured on|^\t *+[0-9a-f]++ \S|^.{1,64} \d++ ++\S+: ++[0-9a-f]++ .*\)\s*$",
-        _PROCESS_OPTIONS,
+        rb"|^# captured on|^\t *+[0-9a-f]++ \S"
+        rb"|^.{1,64} \d++ ++\S+:\s++[0-9a-f]++ .*\)\s*$",
+        (*_PROCESS_OPTIONS, "lines"),
+    ),
+    "dtrace": _Format(
+        "tracers",
+        rb"(?m)^CPU +ID +FUNCTION:NAME|^[ \t]++(?:\S+`\S.*|0x[0-9a-f]++)\r?\n[ \t]++\d++\s*$",
     ),
 }
 FORMATS = (*_RECORDINGS, _FOLDED)
@@ -105,6 +112,8 @@ def read_events(path: Path | str, options: ReadOptions) -> tuple[str, str, list[
     if not profiles:
         causes = "".join(f"; {w.removeprefix(f'{source.name}: ')}" for w in source.warnings[:1])
         raise InputError(f"{source.name}: the recording holds no samples{causes}")
+    for profile in profiles:
+        limit_profile(source.name, profile)
     source.warnings += _ignored_option_warnings(source.name, kind, options)
     for profile in profiles[:1] if kind == _FOLDED else profiles:
         profile.warnings[:0] = source.warnings

@@ -93,9 +93,19 @@ def read(source: InputFile, options: ReadOptions) -> list[Profile]:
         for event, profile in _build_part(source.name, raw, parser).profiles.items():
             if merged.setdefault(event, profile) is not profile:
                 merged[event].add(profile)
+    for event in sorted({name for raw in parser.parts for name in _signed_events(raw)}):
+        fault = f"{source.name}: {event} has negative costs, which a profile cannot hold"
+        if len(merged) == 1 or (options.event or "").casefold() == event.casefold():
+            raise InputError(fault)
+        source.warnings += [f"{fault}, and is left out"] * (options.event is None)
+        del merged[event]
     for profile in merged.values():
         _note_shortfalls(source.name, profile)
     return list(merged.values()) if any(p.stacks for p in merged.values()) else []
+
+
+def _signed_events(raw: RawPart) -> list[str]:
+    return [event for index, event in enumerate(raw.events) if index in raw.signed]
 
 
 def _frames(context: str) -> list[str]:
@@ -213,7 +223,8 @@ def _build_part(name: str, raw: RawPart, parser: Parser) -> Part:
             if costs := {a: n for a, packed in histogram.items() if (n := unpack(packed, index))}:
                 profile.addresses[label(function)] = dict(costs)
         profile.accounting.unresolved = unpack(nameless, index)
-        _check_totals(name, raw, index, profile)
+        if index not in raw.signed:
+            _check_totals(name, raw, index, profile)
     return Part(
         raw.trigger,
         profiles,

@@ -6,6 +6,7 @@ The costs of all events are packed side by side in one integer, so that a line i
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Self
@@ -39,10 +40,13 @@ def _number(word: bytes) -> int:
     return value
 
 
-def _pack(words: list[bytes]) -> int:
+def _pack(words: list[bytes], signed: set[int]) -> int:
     packed = 0
-    for word in reversed(words):
-        packed = packed << _LANE_BITS | _number(word)
+    for event, word in enumerate(words):
+        if word.startswith(b"-") and _number(word[1:]):
+            signed.add(event)
+        else:
+            packed |= _number(word) << _LANE_BITS * event
     return packed
 
 
@@ -78,6 +82,8 @@ class RawPart:
     """The path of the library that each trampoline calls into."""
     summary: int | None = None
     totals: int | None = None
+    signed: set[int] = field(default_factory=set)
+    """The events that have a negative cost, as Xdebug's memory may. Those count as 0 here."""
     expects_totals: bool = False
     """Whether the tool that wrote the file always ends a part with `totals:`."""
 
@@ -188,13 +194,16 @@ class Parser:
             raise _SyntaxError("more costs than `events:` names")
         if len(self._cost_lines) > _MAX_CACHED_LINES:
             self._cost_lines.clear()
-        parsed = self._cost_lines[line] = (_pack(costs), *_position(words[0]))
+        parsed = self._cost_lines[line] = (
+            _pack(costs, self.parts[-1].signed),
+            *_position(words[0]),
+        )
         return parsed
 
     def _add_header(self, key: bytes, value: bytes) -> None:
         part = self.parts[-1]
         if key in (b"summary", b"totals"):
-            setattr(part, decode(key), _pack(value.split()[:_MAX_EVENTS]))
+            setattr(part, decode(key), _pack(value.split()[:_MAX_EVENTS], part.signed))
             return
         if key in (b"part", b"events", b"version") and (part.costs or part.totals is not None):
             part = RawPart(part.events, expects_totals=part.expects_totals)
@@ -237,7 +246,8 @@ class Parser:
         self._callee = self._name(self._function_names, text)
 
     def _set_callee_object(self, text: bytes) -> None:
-        self._callee_object = self._name(self._object_names, text)
+        with suppress(_SyntaxError):  # Old versions may give the name only further down.
+            self._callee_object = self._name(self._object_names, text)
 
     def _expect_call(self, text: bytes) -> None:
         self._pending = self._add_call

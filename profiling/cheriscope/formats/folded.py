@@ -7,13 +7,17 @@ so that tools without comments take it for a stack that costs nothing, and sums 
 import json
 import re
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import lru_cache
+from itertools import chain, repeat
+from operator import itemgetter
 from typing import Any, BinaryIO
 
 from cheriscope.errors import InputError
-from cheriscope.formats.source import MAX_LINE_BYTES, decode
+from cheriscope.formats.limits import limit_stacks
+from cheriscope.formats.source import InputFile, decode, line_blocks
 from cheriscope.model.profile import SEMICOLON_IN_NAME, SEPARATOR, Count, Profile
 
 MAX_COUNT_DIGITS = 30
@@ -35,7 +39,8 @@ _NUMBER = re.compile(r"\+?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?")
 _ARRAY_LENGTH = re.compile(r";(?= \w+\])")
 _BYTE_ORDER_MARK = "\ufeff"
 # A stack that begins or ends with one of these needs more than cutting at the last space.
-_IRREGULAR_EDGES = f"#{SEPARATOR}{_BYTE_ORDER_MARK} \t\N{NO-BREAK SPACE}"
+_IRREGULAR_EDGES = frozenset(f"#{SEPARATOR}{_BYTE_ORDER_MARK} \t\N{NO-BREAK SPACE}")
+_EDGES = itemgetter(0, -1)
 
 
 def looks_folded(head: bytes) -> bool:
@@ -124,14 +129,12 @@ def _normalised(stack: str) -> str:
     return sys.intern(stack.strip().strip(SEPARATOR) or NAMELESS_STACK)
 
 
-class _PlainCounts(dict[bytes, int | None]):
-    """A cache from words to their integer values. Looking up any other word gives None."""
-
-    def __init__(self, ending: bytes) -> None:
-        self._pattern = re.compile(rb"[0-9]{1,%d}%s" % (MAX_COUNT_DIGITS, ending))
-
-    def __missing__(self, word: bytes) -> int | None:
-        return self.setdefault(word, int(word)) if self._pattern.fullmatch(word) else None
+def _cut_counts(lines: Sequence[str]) -> tuple[Sequence[str], Sequence[str]] | None:
+    """Each line before its last space, and after it. None unless all end in a whole number."""
+    starts, _, words = zip(*map(str.rpartition, lines, repeat(" ")), strict=True)
+    digits = "".join(words)
+    are_whole = digits.isascii() and digits.isdigit() and all(words)
+    return (starts, words) if are_whole and max(map(len, words)) <= MAX_COUNT_DIGITS else None
 
 
 @dataclass
@@ -146,29 +149,34 @@ class _FoldedReader:
     commented_out: list[int] = field(default_factory=list)
 
     def read(self, stream: BinaryIO) -> None:
-        """Read every line: plain ones in this loop, for speed, and the rest in `_add_line`."""
-        stacks, intern, irregular = self.stacks, sys.intern, _IRREGULAR_EDGES
-        endings, inner_counts = _PlainCounts(rb"\r?\n"), _PlainCounts(rb"")
-        for number, line in enumerate(iter(partial(stream.readline, MAX_LINE_BYTES), b""), 1):
-            start, _, ending = line.rpartition(b" ")
-            count, before = endings[ending], None
-            if self.columns != 1:
-                start, _, word = start.rpartition(b" ")
-                if (before := inner_counts[word]) is None:
-                    count = None
-            if count is not None and start:
-                stack = start.decode("utf-8", "surrogateescape")
-                if not (stack[0] in irregular or stack[-1] in irregular or "\r" in stack):
-                    stack = _normalised(stack) if "[" in stack else intern(stack)
-                    if before is None:
-                        stacks[stack] = stacks.get(stack, 0) + count
-                    else:
-                        self.pairs.append((stack, word.decode(), before, count))
-                    continue
-            if len(line) == MAX_LINE_BYTES:
-                raise self._error(number, f"longer than {MAX_LINE_BYTES >> 20} MiB")
-            for piece in decode(line).lstrip(_BYTE_ORDER_MARK).split("\r"):
-                self._add_line(number, piece)
+        number = 1
+        for block in line_blocks(InputFile(self.name, stream, b"", [])):
+            text = decode(block)
+            lines = text.split("\n")
+            if not lines[-1]:
+                del lines[-1]
+            if "\r" in text or ("[" in text and "; " in text) or not self._add_plain(lines):
+                for own_number, line in enumerate(lines, number):
+                    for piece in line.lstrip(_BYTE_ORDER_MARK).split("\r"):
+                        self._add_line(own_number, piece)
+            number += len(lines)
+            limit_stacks(self.name, len(self.stacks) + len(self.pairs))
+
+    def _add_plain(self, lines: list[str]) -> bool:
+        """Add a block of lines all at once, for speed, unless one of them needs more care."""
+        last = _cut_counts(lines)
+        first = last if self.columns == 1 or last is None else _cut_counts(last[0])
+        if first is None or last is None or not all(first[0]):
+            return False
+        if not _IRREGULAR_EDGES.isdisjoint(chain.from_iterable(map(_EDGES, first[0]))):
+            return False
+        names, counts, stacks = map(sys.intern, first[0]), map(int, last[1]), self.stacks
+        if self.columns == 1:
+            for stack, count in zip(names, counts, strict=True):
+                stacks[stack] = stacks.get(stack, 0) + count
+        else:
+            self.pairs += zip(names, first[1], map(int, first[1]), counts, strict=True)
+        return True
 
     def profiles(self) -> list[Profile]:
         if not (self.stacks or self.pairs or self.headers):

@@ -30,7 +30,7 @@ class _EventWriter:
         whole, fraction = divmod(scaled, self._weight)
         return max(round(scaled / self._weight, 6), _SMALLEST_COUNT) if fraction else whole
 
-    def add_stacks(self, frames: list[str], unresolved_frames: set[int]) -> None:
+    def add_stacks(self, frames: dict[int, str], unresolved_frames: set[int]) -> None:
         profile, by_process = self.profile, self._options.process_frames is not False
         limited = max(len(frames_in(chain)) for _, chain in self._event.weights) == _DEPTH_LIMIT
         weights: Counter[str] = Counter()
@@ -93,7 +93,12 @@ def read(source: InputFile, options: ReadOptions) -> list[Profile]:
         advice = "sample less often, or give perf record a larger --mmap-pages"
         source.warnings.append(shortfalls.drop_warning(source.name, samples.drop_notices, advice))
     names = FunctionNames(source.name, samples.functions, demangle=options.demangle)
-    frames = [names.frames[function] for function in samples.functions]
+    frames = {index: names.frames[function] for function, index in samples.functions.items()}
+    frames |= {n: f"{frames[of]} ({frame_name(at)})" for (of, at), n in samples.places.items()}
+    if options.lines and not samples.places:
+        source.warnings.append(
+            f"{source.name}: has no source lines; give `perf script` -F +srcline"
+        )
     profiles = []
     for event_name, event in samples.events.items():
         writer = _EventWriter(source.name, event, options)

@@ -6,7 +6,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
 from cheriscope.formats import perf_syntax, shortfalls
-from cheriscope.formats.names import unresolved_name
+from cheriscope.formats.limits import limit_stacks
+from cheriscope.formats.names import image_name, unresolved_name
 from cheriscope.formats.options import ReadOptions
 from cheriscope.formats.perf_syntax import Heading, PerfFrame
 from cheriscope.formats.source import InputFile, decode, line_blocks
@@ -15,9 +16,11 @@ from cheriscope.model.profile import TRUNCATED_ROOT
 _CACHE_BYTES = 48 << 20
 _MAX_CACHED_LINES = 200_000
 _INDEX_BYTES = array("I").itemsize
+LAST_INDEX = (1 << 8 * _INDEX_BYTES) - 1
 _NO_HEADING = Heading(b"", None, None, None, b"", b"")
 _BLANK_LINE = re.compile(rb"\n\n")  # Nearly twice as fast as bytes.split.
-_SOURCE_LINE = re.compile(rb"\s++(?:\S.*:\d+|\S*\[[0-9a-f]+\])(?: \(inlined\))?\s*")
+_SOURCE_LINE = re.compile(rb"\s++(?:(.*):(\d+)|\S*\[[0-9a-f]+\])(?: \(inlined\))?\s*")
+_KERNEL_START = 0xFF << 56
 
 Chain = bytes
 """An array("I") of indices into PerfReader.functions, leaf first: quicker to hash than a tuple."""
@@ -28,9 +31,12 @@ def frames_in(chain: Chain) -> "array[int]":
 
 
 def function_key(frame: PerfFrame) -> tuple[str, str]:
+    # perf names a module [ext4], and a kernel that it cannot read not at all.
+    is_kernel = frame.address >= _KERNEL_START and frame.image[:1] in ("", "[")
+    image = "[kernel.kallsyms]" if is_kernel and frame.image != "[vsyscall]" else frame.image
     if frame.function:
-        return frame.function, frame.image
-    return unresolved_name(frame.image, frame.address), ""
+        return frame.function, image
+    return unresolved_name(image, frame.address), ""
 
 
 @dataclass
@@ -46,12 +52,14 @@ class PerfReader:
     def __init__(self, source: InputFile, options: ReadOptions) -> None:
         self.events: defaultdict[bytes | None, EventSamples] = defaultdict(EventSamples)
         self.functions: dict[tuple[str, str], int] = {(TRUNCATED_ROOT, ""): 0}
+        self.places: dict[tuple[int, str], int] = {}
+        """Frames by function and source line, numbered down from LAST_INDEX."""
         self.unresolved: set[int] = set()
         self.other_processes: Counter[str] = Counter()
         self.drop_notices = self.cut_off = 0
         self._source = source
         self._strays = shortfalls.StrayLines()
-        self._wants_addresses = options.addresses
+        self._wants_addresses, self._wants_lines = options.addresses, options.lines
         self._wanted = options.process and options.process.encode("utf-8", "surrogateescape")
         self._frames: dict[bytes, Chain] = {}
         self._inlined_lines: set[bytes] = set()
@@ -67,6 +75,7 @@ class PerfReader:
         for block in line_blocks(self._source):
             *records, rest = _BLANK_LINE.split(rest + block)
             number = self._add_records(number, records)
+            limit_stacks(self._source.name, sum(len(e.weights) for e in self.events.values()))
             if not records:  # Samples without call chains have no blank lines between them.
                 *lines, rest = rest.split(b"\n")
                 number = self._add_lines(number, lines)
@@ -167,10 +176,27 @@ class PerfReader:
             self._heading = heading
         elif (indented or line.rstrip().endswith(b")")) and self._add_frame(line):
             self._heading = self._heading or _NO_HEADING
-        elif not _SOURCE_LINE.fullmatch(line[:4096]):
+        elif source := _SOURCE_LINE.fullmatch(line[:4096]):
+            if self._wants_lines and source[2] not in (None, b"0"):
+                self._add_place(f"{image_name(decode(source[1]))}:{decode(source[2])}")
+        else:
             self._strays.add(number, line)
             if not indented:  # A damaged heading's frames are not the last sample's.
                 self._end_sample()
+
+    def _add_place(self, place: str) -> None:
+        """Give the last frame its source line. Without a chain, that frame is in the heading."""
+        if not self._chain and self._heading:
+            self._add_frame(self._heading.rest)
+        if (
+            self._chain
+            and len(last := frames_in(self._chain[-1])) == 1
+            and last[0] < len(self.functions)
+        ):
+            index = self.places.setdefault((last[0], place), LAST_INDEX - len(self.places))
+            self._chain[-1] = array("I", [index]).tobytes()
+            if last[0] in self.unresolved:
+                self.unresolved.add(index)
 
     def _end_sample(self) -> None:
         heading = self._heading

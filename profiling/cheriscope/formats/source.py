@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from cheriscope.errors import InputError
+from cheriscope.formats.limits import MAX_LINE_BYTES, limit_expansion
 
 STANDARD_INPUT = "-"
 HEAD_BYTES = 1 << 16
 BLOCK_BYTES = 1 << 18  # Stays in the cache between reading and splitting.
-MAX_LINE_BYTES = 1 << 26
 
 # A file that starts like this is neither compressed nor marked with an encoding. It skips the
 # libraries, which would take longer to import than a small file takes to read.
@@ -82,25 +82,42 @@ def _peek(stream: BinaryIO) -> tuple[bytes, BinaryIO]:
     return head, _as_stream(chain([head], blocks_of(stream)))
 
 
-def _decompressed(stream: BinaryIO, name: str, warnings: list[str]) -> BinaryIO:
+def _decompressed(stream: BinaryIO, head: bytes, name: str, warnings: list[str]) -> BinaryIO:
+    import bz2
     import gzip
 
     from xopen import xopen
 
-    inner: Any = xopen(stream, "rb", threads=0)
+    compressed = expanded = 0
+
+    def counted() -> Iterator[bytes]:
+        nonlocal compressed
+        for block in iter(partial(stream.read, HEAD_BYTES), b""):
+            compressed += len(block)
+            yield block
+
+    packed = _as_stream(counted())
+    # xopen knows bzip2 only by the mark of its default level.
+    inner: Any = bz2.open(packed) if head.startswith(b"BZh") else xopen(packed, "rb", threads=0)  # noqa: SIM115
     if isinstance(inner, gzip.GzipFile):  # xopen's own reader loses the last block of a cut file.
-        inner = gzip.open(stream)  # noqa: SIM115
+        inner = gzip.open(packed)  # noqa: SIM115
 
     def blocks() -> Iterator[bytes]:
+        nonlocal expanded
         try:
             # read1, because read would lose what it had gathered when the data ends early.
-            yield from iter(partial(inner.read1, BLOCK_BYTES), b"")
+            for block in iter(partial(inner.read1, BLOCK_BYTES), b""):
+                expanded += len(block)
+                limit_expansion(name, compressed, expanded)
+                yield block
         except EOFError:
             warnings.append(f"{name}: the compressed file is cut off; reading what it holds")
+        except InputError:
+            raise
         except Exception as error:  # Each decompressor has its own type of error.
             raise InputError(f"{name}: the compressed data is damaged: {error}") from error
 
-    return stream if inner is stream else _as_stream(blocks())
+    return packed if inner is packed else _as_stream(blocks())
 
 
 def _as_utf8(stream: BinaryIO, head: bytes) -> BinaryIO:
@@ -118,7 +135,7 @@ def _prepare_input(stream: BinaryIO, name: str) -> InputFile:
     warnings: list[str] = []
     head, stream = _peek(stream)
     if not _PLAIN_START.match(head):
-        head, stream = _peek(_decompressed(stream, name, warnings))
+        head, stream = _peek(_decompressed(stream, head, name, warnings))
     if not _PLAIN_START.match(head):
         head, stream = _peek(_as_utf8(stream, head))
     if b"\r" in head and b"\n" not in head and b"\0" not in head:

@@ -11,7 +11,7 @@ from cheriscope.model.events import EVENTS
 from cheriscope.model.experiment import ALLOCATOR, COUNTS, TIMING, Record
 from cheriscope.model.workload import RATE_SUFFIX
 
-SECONDS, BYTES, BYTES_PER_SECOND = "s", "bytes", "bytes/s"
+SECONDS, BYTES, PER_SECOND, BYTES_PER_SECOND = "s", "bytes", "/s", "bytes/s"
 RESOURCES, EVENT_COUNTS, LATENCIES, ALLOCATIONS = (
     "Time and memory",
     "Events",
@@ -38,6 +38,7 @@ class Metric:
     kind: str = TIMING
     event: str | None = None
     read: Callable[[Record], float | None] = lambda record: None
+    rate: bool = False
 
     @property
     def needs_a_clock(self) -> bool:
@@ -45,7 +46,7 @@ class Metric:
 
     @property
     def higher_is_better(self) -> bool:
-        return self.unit == BYTES_PER_SECOND
+        return self.rate or self.unit == BYTES_PER_SECOND
 
 
 def _time(record: Record) -> float | None:

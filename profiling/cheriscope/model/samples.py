@@ -1,4 +1,4 @@
-"""Values to compare, whether they came from a run folder or from someone's CSV file."""
+"""Values to compare, whether they came from a run folder or from another tool."""
 
 from dataclasses import dataclass, field
 
@@ -46,3 +46,7 @@ class Samples:
     remarks: list[str] = field(default_factory=list)
     """What even the briefest report must say of this side."""
     warnings: list[str] = field(default_factory=list)
+    arithmetic: bool = False
+    """Whether the tool that measured these takes arithmetic means."""
+    summarised: bool = False
+    """Whether each value is a mean of runs that the file does not hold."""

@@ -4,7 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from cheriscope.analysis.comparison import ALL, Comparison, Summary, mean_of
 from cheriscope.analysis.statistics import CONFIDENCE, Estimate, supported_digits
-from cheriscope.model.metrics import ALLOCATIONS, BYTES, BYTES_PER_SECOND, SECONDS, Metric
+from cheriscope.model.metrics import (
+    ALLOCATIONS,
+    BYTES,
+    BYTES_PER_SECOND,
+    PER_SECOND,
+    SECONDS,
+    Metric,
+)
 from cheriscope.model.samples import Absence, Samples, Series
 from cheriscope.model.status import OK, TOO_LONG
 from cheriscope.render.tables import ABSENT, Cell, Column, Table, Value
@@ -17,6 +24,7 @@ _SHORT_STATUSES = {TOO_LONG: "only timed"}
 _SCALES = {
     SECONDS: ((1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")),
     BYTES: ((1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB"), (1, "B")),
+    PER_SECOND: ((1e9, "G/s"), (1e6, "M/s"), (1e3, "k/s"), (1, "/s")),
     BYTES_PER_SECOND: ((1e9, "GB/s"), (1e6, "MB/s"), (1e3, "kB/s"), (1, "B/s")),
 }
 _FIELDS = (

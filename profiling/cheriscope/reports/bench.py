@@ -10,6 +10,7 @@ from cheriscope.analysis.comparison import Comparison, compare
 from cheriscope.model.experiment import ALLOCATOR, BenchPlan, BenchRun
 from cheriscope.model.manifest import Manifest, Plan
 from cheriscope.model.samples import Samples
+from cheriscope.render.pyperf import as_pyperf
 from cheriscope.render.report import Report
 from cheriscope.render.sections import Section
 from cheriscope.render.tables import Column, Table
@@ -47,7 +48,9 @@ def report_of(folder: Path) -> Report:
             if len(each["workloads"]) == len(run.plan.workloads)
         },
     )
-    return replace(report, appendix=[method_section(run)])
+    suites = {f"pyperf-{name}.json": as_pyperf(side) for name, side in samples.items()}
+    attachments = {name: suite for name, suite in suites.items() if suite}
+    return replace(report, appendix=[method_section(run)], attachments=attachments)
 
 
 def comparisons_of(plan: BenchPlan, samples: Mapping[str, Samples]) -> list[Comparison]:

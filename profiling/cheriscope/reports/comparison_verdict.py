@@ -70,6 +70,7 @@ def _ratios(comparison: Comparison) -> str:
     )
     return " and ".join(
         f"{render.ratio_text(summary.mean)} the {metric.heading}"
+        + " (higher is better)" * metric.rate
         for metric, summary in summaries
         if summary.mean
     )

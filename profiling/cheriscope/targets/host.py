@@ -84,9 +84,7 @@ class Host(Target):
         checks = [Check("x86-64 Linux", found, "use --target with a board")]
         for package in packages.survey(*_PACKAGE_GROUPS):
             subject = f"{package.name} (for {_PACKAGE_GROUPS[package.group]})"
-            remedy = (
-                f"sudo apt-get install {package.name}; or without root, see docs/installation.md"
-            )
+            remedy = f"sudo apt-get install {package.name}"
             found = "installed" if package.present else None
             checks.append(Check(subject, found, remedy, package.group in _ESSENTIAL_GROUPS))
         if packages.which("perf"):

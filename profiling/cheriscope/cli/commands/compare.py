@@ -1,8 +1,8 @@
-"""Compare two benchmark run folders, or two CSV files of timings, with intervals.
+"""Compare two benchmark run folders, or two files of results, with intervals.
 
-Ratios are B over A. A CSV file has a line of column names and a row for each measurement; the
-part that each column plays is worked out unless the flags say. The exit status is 1 only when
---fail-above trips.
+Ratios are B over A. A file is from pyperf, pytest-benchmark, hyperfine, Google Benchmark,
+Criterion, ReBench or Go, or is any table with a row for each measurement. The exit status is 1
+only when --fail-above trips.
 """
 
 import argparse
@@ -14,8 +14,8 @@ from cheriscope.analysis.comparison_gate import regressions
 from cheriscope.cli import outputs, showing, values
 from cheriscope.errors import InputError
 from cheriscope.files import writing
+from cheriscope.formats.results import Choices, read_results
 from cheriscope.formats.source import STANDARD_INPUT
-from cheriscope.formats.timings import Choices, read_timings
 from cheriscope.model.samples import Samples
 from cheriscope.reports.comparison import comparison_report
 from cheriscope.reports.pairing import paired_samples
@@ -26,9 +26,10 @@ _COLUMN_FLAGS = ("by", "values", "process", "decimal")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("baseline", metavar="A", help="the baseline: a run folder, a CSV file, or - for stdin")
+    add("baseline", metavar="A", help="the baseline: a run folder, a file, or - for stdin")
     add("candidate", metavar="B", help="another of the same kind")
-    add("--mean", choices=("geometric", "arithmetic"), default="geometric", help="of each side")
+    text = "of each side (default: as the tool that wrote the files, or else geometric)"
+    add("--mean", choices=("geometric", "arithmetic"), help=text)
     add("--seed", type=values.whole_number, default=0, metavar="N", help="for the bootstrap")
     add("--out", type=Path, metavar="DIR", help="also write tables, charts and index.html here")
     text = "exit 1 if a time, a count of instructions or a column got worse by more, beyond noise"
@@ -41,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar=("OF_A", "OF_B"),
         help="such as purecap@frame purecap@scaled (default: each that is in both)",
     )
-    add = parser.add_argument_group("for CSV files").add_argument
+    add = parser.add_argument_group("for plain tables").add_argument
     add("--by", nargs="*", metavar="COLUMN", help="the columns that tell benchmarks apart")
     add("--values", nargs="+", metavar="COLUMN", help="the columns to compare")
     add("--process", metavar="COLUMN", help="rows with the same value here are one process")
@@ -51,8 +52,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.out and (args.out / MANIFEST).exists():
         raise InputError(f"{args.out}: is a run folder, with a report of its own; choose another")
-    arithmetic = args.mean == "arithmetic"
-    comparisons = [compare(*pair, arithmetic=arithmetic, seed=args.seed) for pair in _read(args)]
+    pairs = _read(args)
+    by_default = all(side.arithmetic for pair in pairs for side in pair)
+    arithmetic = args.mean == "arithmetic" if args.mean else by_default
+    comparisons = [compare(*pair, arithmetic=arithmetic, seed=args.seed) for pair in pairs]
     report = comparison_report("Comparison", comparisons, failures=_regressions(comparisons, args))
     if args.out:
         files = {args.out / name: content for name, content in report.files().items()}
@@ -90,5 +93,5 @@ def _read(args: argparse.Namespace) -> list[tuple[Samples, Samples]]:
     if names == (STANDARD_INPUT, STANDARD_INPUT):
         raise InputError("only one of the two files can be standard input")
     choices = Choices(*(getattr(args, flag) for flag in _COLUMN_FLAGS))
-    baseline, candidate = read_timings(names, choices)
+    baseline, candidate = read_results(names, choices)
     return [(baseline, candidate)]

@@ -1,8 +1,9 @@
 """Turn any recording into folded stacks, or into another viewer's format.
 
-Reads hwpmc logs (pmcstat -O), pmcstat's -G graphs and -R dumps, `perf script` text, callgrind
-files and folded stacks, compressed or not. Each line of the result is a stack, root first, and
-its cost. Samples that are unresolved, dropped or cut off are reported on standard error.
+Reads hwpmc logs (pmcstat -O), pmcstat's -G graphs and -R dumps, `perf script` text, DTrace's and
+bpftrace's stacks, callgrind files and folded stacks, compressed or not. Each line of the result is
+a stack, root first, and its cost.
+Samples that are unresolved, dropped or cut off are reported on standard error.
 """
 
 import argparse

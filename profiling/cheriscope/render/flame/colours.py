@@ -26,6 +26,7 @@ class Category:
 
 CATEGORIES = (
     Category("cut", "truncated stack", r"^\[truncated\]$", 335, 0.75, 0),
+    Category("kernel", "kernel", r"_\[k\](?: \(.*\))?$", 72, 0.5),
     Category("unknown", "no symbol", r"^\[unknown\]|^0x[0-9a-f]+$|^[^ ]+\+0x[0-9a-f]+$", 40, 0.12),
     Category("python", "Python", r"^py::|\.py(:\d+)?\)?$|_\[p\]$", 118, 0.48),
     Category("crossing", "c18n trampoline", r"^__c18n_|^_rtld_tramp|^tramp_|^\[c18n", 262, 0.8),
@@ -37,7 +38,6 @@ CATEGORIES = (
         204,
         0.72,
     ),
-    Category("kernel", "kernel", r"_\[k\]$", 72, 0.5),
     Category("code", "other code", "", 31, 0.92, 30),
 )
 

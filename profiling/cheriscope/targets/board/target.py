@@ -164,8 +164,8 @@ class Board(CheriBSD):
             and sampling.event not in (None, *self.platform.events)
         ):
             raise InputError(f"{self.platform.label} has no {sampling.event}, only instructions")
-        super().prepare(sampling, modes)
         self._survey.require_ready(self.name, counters=sampling is not None)
+        super().prepare(sampling, modes)
         require(self.name, self._compiler_check())
         for warning in self._survey.warnings():
             note(f"Note: {warning}")  # The report warns of it too, but only after a long wait.

@@ -6,15 +6,15 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import islice, pairwise
 from pathlib import Path
 
 from cheriscope.errors import InputError
-from cheriscope.formats.quantities import is_missing, looks_numeric, split_unit, unit_of
+from cheriscope.formats.results.quantities import is_missing, looks_numeric, split_unit, unit_of
 from cheriscope.formats.source import decode_document, open_source
 
-LARGEST_BYTES = 16 << 20
+LARGEST_BYTES = 64 << 20
 
 # A comma comes after the others, because their files may use it as the decimal mark.
 _SEPARATORS = ("\t", ";", "|", ",", " ")
@@ -30,6 +30,13 @@ Row = tuple[int, list[str]]
 """A line's number and its cells."""
 
 
+@dataclass(frozen=True)
+class Document:
+    name: str
+    text: str
+    warnings: list[str]
+
+
 @dataclass
 class Sheet:
     name: str
@@ -37,33 +44,49 @@ class Sheet:
     rows: list[Row] = field(default_factory=list)
     """The rows of data, padded to the width of the headings."""
     warnings: list[str] = field(default_factory=list)
+    titles: int = 0
+    """The lines above the headings."""
 
 
-def read_sheet(path: Path | str) -> Sheet:
+def read_document(path: Path | str) -> Document:
     with open_source(path) as source:
         name, data = source.name, source.stream.read(LARGEST_BYTES + 1)
-    text = _clean_text(name, data)
-    for separator in (*_SEPARATORS, _ONE_COLUMN):
-        header = _find_header(list(islice(_rows(name, text, separator), _SAMPLED_ROWS)), separator)
-        if header:
-            sheet = Sheet(name, header[1], warnings=source.warnings)
-            _add_rows(sheet, [row for row in _rows(name, text, separator) if row[0] > header[0]])
-            return sheet
-    raise InputError(f"{name}: found no line of column names with rows of numbers under it")
-
-
-def _clean_text(name: str, data: bytes) -> str:
     if len(data) > LARGEST_BYTES:
         raise InputError(f"{name}: larger than the limit of {LARGEST_BYTES >> 20} MiB")
     if b"\0" in data:
         raise InputError(f"{name}: not a text file; save a spreadsheet as CSV first")
-    text = decode_document(data)
-    return unicodedata.normalize("NFKC", _COLOUR_CODE.sub("", text)).translate(_INVISIBLE)
+    text = unicodedata.normalize("NFKC", _COLOUR_CODE.sub("", decode_document(data)))
+    return Document(name, text.translate(_INVISIBLE), source.warnings)
 
 
-def _rows(name: str, text: str, separator: str) -> Iterator[Row]:
+def find_sheet(document: Document) -> Sheet:
+    for separator in (*_SEPARATORS, _ONE_COLUMN):
+        if header := _find_header(
+            list(islice(_rows(document, separator), _SAMPLED_ROWS)), separator
+        ):
+            rows = list(_rows(document, separator))
+            above = [cells for line, cells in rows if line < header[0]]
+            sheet = Sheet(document.name, header[1], titles=len(above))
+            _add_rows(sheet, [row for row in rows if row[0] > header[0]])
+            return sheet
+    raise InputError(
+        f"{document.name}: found no line of column names with rows of numbers under it"
+    )
+
+
+def sheet_at(document: Document, start: int, separator: str) -> Sheet:
+    """A table that a program wrote, whose headings begin at this character."""
+    blanked = "\n" * document.text.count("\n", 0, start) + document.text[start:]
+    (_, headings), *rows = _rows(replace(document, text=blanked), separator)
+    sheet = Sheet(document.name, headings)
+    _add_rows(sheet, [row for row in rows if not row[1][0].startswith("#")], remarks=False)
+    return sheet
+
+
+def _rows(document: Document, separator: str) -> Iterator[Row]:
     """Yield the rows that are not blank or rules, without their trailing empty cells."""
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
+    lines = io.StringIO(document.text, newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for row in reader:
             cells = [" ".join(cell.split()) for cell in row]
@@ -72,7 +95,7 @@ def _rows(name: str, text: str, separator: str) -> Iterator[Row]:
             if any(cell.strip("-=:") for cell in cells):
                 yield reader.line_num, cells
     except csv.Error as error:
-        raise InputError(f"{name}:{reader.line_num}: not CSV: {error}") from error
+        raise InputError(f"{document.name}:{reader.line_num}: not CSV: {error}") from error
 
 
 def _has_numbers(cells: list[str]) -> bool:
@@ -109,14 +132,22 @@ def _with_unit(heading: str, unit: str) -> str:
     )
 
 
-def _add_rows(sheet: Sheet, rows: list[Row]) -> None:
+def _add_rows(sheet: Sheet, rows: list[Row], *, remarks: bool = True) -> None:
     width = len(sheet.headings)
     skipped = []
+    # A benchmark may be called Sum. A total leaves a cell empty, or is alone and at the foot.
+    firsts = Counter(cells[0] for _, cells in rows)
+    foot = max(
+        (line for line, cells in rows if not _is_total(cells) and not _is_prose(cells, width)),
+        default=0,
+    )
     for line, cells in rows:
         if cells == sheet.headings:
             continue  # Files that were joined end to end.
-        is_last = line == rows[-1][0]
-        if _is_remark(cells, width, is_last):
+        is_partial = sum(map(bool, cells)) < width
+        is_alone = line > foot and firsts[cells[0]] == 1 and cells[0].istitle()
+        is_total = _is_total(cells) and (is_partial or is_alone)
+        if remarks and (is_total or _is_prose(cells, width if line == rows[-1][0] else 0)):
             skipped.append((line, cells))
         elif len(cells) > width:
             raise InputError(
@@ -136,13 +167,12 @@ def _add_rows(sheet: Sheet, rows: list[Row]) -> None:
         )
 
 
-def _is_remark(cells: list[str], width: int, is_last: bool) -> bool:
-    filled = [cell for cell in cells if cell]
-    if looks_numeric(filled[0]):
-        return False
-    if filled[0].startswith("#") and not looks_numeric(filled[0][1:]):
-        return True
-    # A benchmark may be called "sum", but would hardly have a capital or leave cells empty.
-    is_total = _TOTALS.fullmatch(filled[0]) and (len(filled) < width or filled[0].istitle())
-    is_prose = " " in filled[0] and (len(filled) == 1 or (is_last and len(cells) < width))
-    return bool(is_total or is_prose)
+def _is_total(cells: list[str]) -> bool:
+    return bool(_TOTALS.fullmatch(next(filter(None, cells))))
+
+
+def _is_prose(cells: list[str], least_width: int) -> bool:
+    first, *others = filter(None, cells)
+    if first.startswith("#"):
+        return not looks_numeric(first[1:])
+    return " " in first and not looks_numeric(first) and (not others or len(cells) < least_width)

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cheriscope.errors import InputError
-from cheriscope.formats.timings import Choices, read_timings
+from cheriscope.formats.results import Choices, read_results
 from support.commands import cheriscope
 
 CLEAN = "benchmark,run,time (ms)\nparse,1,1500.5\nparse,2,2.25\nsort,1,0.5\n"
@@ -24,7 +24,7 @@ def write(folder, first, second):
 
 
 def read(folder, text, reference=None, **choices):
-    side = read_timings(write(folder, reference or text, text), Choices(**choices))[1]
+    side = read_results(write(folder, reference or text, text), Choices(**choices))[1]
     return {key: pytest.approx(list(series.values)) for key, series in side.series.items()}
 
 
@@ -39,6 +39,7 @@ def test_the_whole_output(tmp_path):
     assert result.stdout == (
         "b.csv has 4.00x the seconds of a.csv, over 2 benchmarks; there is no interval for seconds"
         "\n\n"
+        "Columns: name (benchmark); seconds (measured); each row is taken for a process.\n\n"
         "b.csv against a.csv: measured elsewhere\n"
         "benchmark       baseline seconds  seconds\n"
         "--------------  ----------------  -------\n"
@@ -51,8 +52,7 @@ def test_the_whole_output(tmp_path):
         "-------  -------  -------  --------------\n"
         "seconds  2.00x x  8.00x y  4.00x\n"
         "\n"
-        "Ratios are of geometric means. Runs a side: 1. Each row is taken to be an independent"
-        " process.\n"
+        "Ratios are of geometric means. Runs a side: 1.\n"
     )
     assert result.stderr == (
         "cheriscope: warning: too few runs (1) of x, y: an interval needs 3 a side, and a"
@@ -104,6 +104,74 @@ def test_columns_can_be_named(tmp_path):
     assert found == {("k 1", "x"): [2], ("k 2", "x"): [5]}
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("name,time_per_iter,iters\nx,5,70\n", {("x", "time_per_iter"): [5]}),
+        ("name,elapsed\nx,1:01.5\nx,1:00:00\nx,2m3.5s\n", {("x", "elapsed"): [61.5, 3600, 123.5]}),
+        ("time,cycles\n12:30:01,7\n", {("all rows", "cycles"): [7]}),
+        ("start_time,end_time,rss\n5,9,7\n", {("all rows", "rss"): [7]}),
+        (
+            "time,rss\n1700000001,7\n1700000002,8\n1700000003,9\n",
+            {("all rows", "rss"): [7, 8, 9]},
+        ),
+        ("name,mean_ms,stddev_ms\nx,5,1\n", {("x", "mean"): [0.005]}),
+        ("name,time,unit\nx,5,ms\nx,7,us\n", {("x", "time"): [0.005, 7e-6]}),
+        ("name,time/ms\nx,5\n", {("x", "time"): [0.005]}),
+        ("name,ns/op\nx,5\n", {("x", "ns_op"): [5e-9]}),
+        ("name,speed\nx,2 MB/s\n", {("x", "speed"): [2 << 20]}),
+        ("name,jobs per min\nx,120\n", {("x", "jobs_per_min"): [2]}),
+        (
+            "name,metric,value,unit\nx,wall,5,ms\nx,heap,2,kB\n",
+            {("x", "wall"): [0.005], ("x", "heap"): [2048]},
+        ),
+        ("name,time\nSum,1\nSum,2\nx,3\n", {("Sum", "time"): [1, 2], ("x", "time"): [3]}),
+        ("name,time\nMax,1\nx,3\nTotal,4\n", {("Max", "time"): [1], ("x", "time"): [3]}),
+        (
+            "v,time\n1.10,1\n1.10,2\n1.1,3\n1.1,4\n",
+            {("v 1.10", "time"): [1, 2], ("v 1.1", "time"): [3, 4]},
+        ),
+    ],
+)
+def test_each_kind_of_column_is_told_from_a_measurement(tmp_path, text, expected):
+    assert read(tmp_path, text) == expected
+
+
+def test_how_every_column_was_read_is_printed(tmp_path):
+    text = "Nightly\nname,pid,iteration,date,time_ms,stddev,notes\nx,7,1,2024-05-01,3,1,fine\n"
+    paths = write(tmp_path, text, text.replace("notes", "rss").replace("fine", "9"))
+    printed = " ".join(cheriscope("compare", *paths, "--verbose").stdout.split())
+    assert (
+        "Columns: name (benchmark); pid (process); iteration (left out: counter); date (left out:"
+        " clock); time_ms (measured); stddev (left out: spread); notes (left out: no measurement);"
+        " rss (left out: in one file only)."
+    ) in printed
+    assert "lines above the figures (1)" in printed
+
+
+@pytest.mark.parametrize(("after", "status"), [(200, 0), (50, 1)])
+@pytest.mark.parametrize("heading", ["requests_per_s", "ops/s", "throughput", "MB/s"])
+def test_a_rate_is_better_when_it_is_higher(tmp_path, heading, after, status):
+    paths = write(tmp_path, f"name,{heading}\nx,100\n", f"name,{heading}\nx,{after}\n")
+    cheriscope("compare", *paths, "--fail-above", 5, status=status)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "flag"),
+    [
+        ("name;time\nx;907\n", "name;time\nx;1.814\n", "--decimal"),
+        ("name;time\nx;907,5\n", "name;time\nx;1.814\n", "--decimal"),
+        ("k,time\n5,1\n5,2\n7,1\n7,2\n", "k,time\n6,1\n6,2\n8,1\n8,2\n", "--by or --values"),
+    ],
+)
+def test_what_is_ambiguous_is_refused_with_the_flag_that_settles_it(tmp_path, first, second, flag):
+    assert flag in cheriscope("compare", *write(tmp_path, first, second), status=2).stderr
+
+
+def test_three_decimals_alone_are_no_thousands(tmp_path):
+    assert read(tmp_path, "name,time\nx,1.814\n") == {("x", "time"): [1.814]}
+
+
 def test_a_column_that_only_names_the_file_does_not_keep_the_rows_apart(tmp_path):
     found = results(*write(tmp_path, "abi,time\nhybrid,2\n", "abi,time\npurecap,3\n"))
     assert found["benchmark", "all rows", "time"]["ratio"] == pytest.approx(1.5)
@@ -128,7 +196,7 @@ def test_a_column_that_only_names_the_file_does_not_keep_the_rows_apart(tmp_path
 )
 def test_bad_input_names_the_file_the_place_and_the_cause(tmp_path, text, message):
     with pytest.raises(InputError) as error:
-        read_timings(write(tmp_path, CLEAN, text), Choices())
+        read_results(write(tmp_path, CLEAN, text), Choices())
     assert message in str(error.value)
 
 
@@ -158,7 +226,7 @@ def test_unstable_runs_draw_a_warning_and_steady_ones_do_not(tmp_path):
 @given(st.text('ab ,;\t"\n\r#.-01e9ms', max_size=60))
 def test_any_text_is_read_or_refused_in_one_line(tmp_path, text):
     try:
-        sides = read_timings(write(tmp_path, "a,b\n" + text, text), Choices())
+        sides = read_results(write(tmp_path, "a,b\n" + text, text), Choices())
     except InputError as error:
         assert "\n" not in str(error)
     else:
