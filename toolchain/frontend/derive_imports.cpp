@@ -4,6 +4,7 @@
 #include "frontend/intcap_range.h"
 
 #include "clang/AST/Attr.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 

@@ -29,8 +29,10 @@ static inline size_t wcs_length(const wchar_t *text) {
 
 // A wide format's conversions are in ASCII, so a copy with a byte for each character shows them.
 static inline const char *in_bytes(char *bytes, const wchar_t *format) {
-    for (size_t index = 0; (bytes[index] = (char)(format[index] & ~0x7f ? '?' : format[index]));)
-        index++;
+    size_t index = 0;
+    for (; format[index]; index++)
+        bytes[index] = (char)(format[index] & ~0x7f ? '?' : format[index]);
+    bytes[index] = '\0';
     return bytes;
 }
 #define IN_BYTES(format) in_bytes(__builtin_alloca(wcs_length(format) + 1), format)

@@ -43,7 +43,7 @@ static int next_option(enum style style, int count, char **arguments, const char
             ? LIBRARY(int, getopt_long, count, given[0], given[1], given[2], given[3])
             : LIBRARY(int, getopt_long_only, count, given[0], given[1], given[2], given[3]);
     for (int index = 0; index < count; index++)
-        for (int old = 0; NARROW(arguments[index]) != vector[index]; old++)
+        for (int old = 0; old < count && NARROW(arguments[index]) != vector[index]; old++)
             arguments[index] = original[old];
     __purecap_optarg = wide_string(LIBRARY_VARIABLE(optarg));
     return option;

@@ -61,6 +61,8 @@ static narrow describe(struct arguments *list, const void *capability, const cha
 #define describe(list, capability, conversion) NARROW(capability)
 #endif
 
+// The analyser cannot see that a copy of a wide format ends where the format does.
+// NOLINTBEGIN(clang-analyzer-core.CallAndMessage,clang-analyzer-core.uninitialized.Branch)
 static const char *convert_one(const char *cursor, struct arguments *list) {
     const size_t position = read_position(&cursor);
     bool is_alternative = false;
@@ -138,6 +140,7 @@ static int print(enum destination destination, narrow where, size_t room, const 
         release(list.changed);
     return length;
 }
+// NOLINTEND(clang-analyzer-core.CallAndMessage,clang-analyzer-core.uninitialized.Branch)
 
 int __purecap_vfprintf(FILE *stream, const char *format, va_list slots) {
     return print(TO_STREAM, handle(stream), 0, format, NULL, slots);

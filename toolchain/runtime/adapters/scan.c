@@ -22,6 +22,8 @@ static size_t size_of_number(const char *modifiers, char conversion) {
     return conversion == 'p' || is_one_of(*modifiers, "lLqjzt") ? sizeof(long) : sizeof(int);
 }
 
+// The analyser cannot see that a copy of a wide format ends where the format does.
+// NOLINTBEGIN(clang-analyzer-core.CallAndMessage,clang-analyzer-core.uninitialized.Branch)
 static const char *read_conversion(const char *cursor, va_list slots, struct target *targets,
                                    size_t *count) {
     const size_t position = read_position(&cursor);
@@ -53,6 +55,7 @@ static const char *read_conversion(const char *cursor, va_list slots, struct tar
     }
     return cursor + (*cursor != '\0');
 }
+// NOLINTEND(clang-analyzer-core.CallAndMessage,clang-analyzer-core.uninitialized.Branch)
 
 static int receive(bool from_stream, narrow source, const char *format, const wchar_t *wide_format,
                    narrow arguments) {

@@ -52,5 +52,5 @@ void __purecap_qsort_r(char *items, size_t count, size_t size, comparison_in_con
 
 // A function ignores an argument beyond its own.
 void __purecap_qsort(char *items, size_t count, size_t size, comparison compare) {
-    __purecap_qsort_r(items, count, size, (comparison_in_context)(void *)compare, NULL);
+    __purecap_qsort_r(items, count, size, (comparison_in_context)(void (*)(void))compare, NULL);
 }

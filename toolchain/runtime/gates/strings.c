@@ -102,9 +102,11 @@ char *__purecap_strtok(char *text, const char *separators) {
 }
 
 void *__purecap_memccpy(char *to, const char *from, int last, size_t size) {
-    for (size_t index = 0; index < size; index++)
-        if ((to[index] = from[index]) == (char)last)
+    for (size_t index = 0; index < size; index++) {
+        to[index] = from[index];
+        if (to[index] == (char)last)
             return to + index + 1;
+    }
     return NULL;
 }
 
@@ -113,7 +115,8 @@ void __purecap_bcopy(const void *from, void *to, size_t size) {
 }
 
 wchar_t *__purecap_wcstok(wchar_t *text, const wchar_t *separators, wchar_t **rest) {
-    if (!text && !(text = *rest))
+    text = text ? text : *rest;
+    if (!text)
         return NULL;
     const narrow start = wcs_of_at_most(text, SIZE_MAX);
     narrow after = 0;
