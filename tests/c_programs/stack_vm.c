@@ -30,6 +30,7 @@ static const int fibonacci[] = {
 
 static value call(const int *code, value argument, size_t slots);
 
+// NOLINTBEGIN(clang-analyzer-core.*): the analyser does not know that the bytecode is balanced.
 static value execute(const int *code, value argument, value *top, size_t slots) {
     for (const int *next = code;;) {
         switch (*next++) {
@@ -59,6 +60,7 @@ static value execute(const int *code, value argument, value *top, size_t slots) 
         }
     }
 }
+// NOLINTEND(clang-analyzer-core.*)
 
 static value call(const int *code, value argument, size_t slots) {
     value on_stack[INLINE_FRAME_BYTES / sizeof(value)];
