@@ -133,9 +133,8 @@ def test_a_failure_and_uncounted_children_are_reported_with_the_counts(tmp_path)
     program = build(tmp_path, source, "--c18n")
     result = cheriscope("crossings", "--json", "--", program, "--json", "b", status=1)
     counted = json.loads(result.stdout)
-    # The adapter that widens main's arguments allocates them.
     assert [row["function"] for row in counted["functions"]] == ["fork", "wait"]
-    assert counted["by_adapters"] == 1
+    assert counted["by_adapters"] == 0
     assert "child processes (1) are not counted" in result.stderr
     assert "exited with status 3" in result.stderr
 
@@ -167,3 +166,13 @@ def test_a_boards_statistics_are_read(tmp_path):
 def test_statistics_that_cannot_be_trusted_are_refused(tmp_path, content, cause):
     (tmp_path / "stats").write_bytes(content)
     assert cause in cheriscope("crossings", "--statistics", tmp_path / "stats", status=2).stderr
+
+
+@pytest.mark.slow
+def test_the_calls_that_an_adapter_makes_are_told_apart(tmp_path):
+    source = '#include <stdio.h>\nint main(void) { return fprintf(stderr, "%d", 7) != 1; }\n'
+    counted = json.loads(
+        cheriscope("crossings", "--json", build(tmp_path, source, "--c18n")).stdout
+    )
+    assert "vfprintf" in [row["function"] for row in counted["functions"]]
+    assert counted["by_adapters"] >= 1

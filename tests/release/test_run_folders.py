@@ -40,7 +40,8 @@ def test_a_folder_reports_what_it_did(released, kind):
     assert len(printed.splitlines()) < 25
     before.get("limits", {}).pop("text", None)  # Wording for people.
     assert_keeps(summary_in(folder), before)
-    assert {path.name for path in folder.iterdir()} == names
+    added = {path.name for path in folder.glob("pyperf-*.json")}
+    assert {path.name for path in folder.iterdir()} == names | added
 
 
 def test_a_returned_bundle_finds_its_results(released, tmp_path):

@@ -34,7 +34,7 @@ def means(path, metric="time"):
     """Each benchmark's mean, and its runs."""
     rows = json.loads(cheriscope("compare", path, path, "--json").stdout)["results"]
     return {
-        row["benchmark"]: (pytest.approx(row["baseline"], rel=1e-5), row["baseline_runs"])
+        row["benchmark"]: (pytest.approx(row["baseline_mean"], rel=1e-5), row["baseline_runs"])
         for row in rows
         if (row["row"], row["metric"]) == ("benchmark", metric)
     }
@@ -47,7 +47,8 @@ def test_pyperf(tmp_path):
     assert means(tmp_path / "a.json") == {"adding": (own, 3)}
 
 
-def test_pytest_benchmark(tmp_path):
+def test_pytest_benchmark(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)  # It would turn benchmarks off.
     test = "def test_sum(benchmark):\n    benchmark.pedantic(str, rounds=6, iterations=9)\n"
     (tmp_path / "test_it.py").write_text(test)
     run(tmp_path, sys.executable, "-m", "pytest", "--benchmark-json=a.json")

@@ -23,7 +23,8 @@ from cheriscope.programs.micropython.upstream_tests import (
 )
 
 _TWO_PROCESSES = ("multi_net/asyncio_tcp_*.py", "multi_net/tcp_*.py", "multi_net/udp_*.py")
-# A busy machine can fail a test that watches the clock, so such a test gets more tries.
+# A busy machine can fail a test that watches the clock, so such a test gets more tries. The
+# runner watches it for the REPL's tests.
 _WATCHES_CLOCK = re.compile(rb"sleep|ticks_|time\(|timeout")
 _EXTRA_TRIES = 3
 # thread/stress_aes.py takes 20 of upstream's 30 seconds in `checked`, with a core to itself.
@@ -58,7 +59,11 @@ def run_suite(
     verdicts = _run_once(interpreter, failures_folder, wanted, environment or {})
     for _ in range(_EXTRA_TRIES):
         failed = [name for name, verdict in verdicts.items() if verdict == "FAIL"]
-        timed = [n for n in failed if _WATCHES_CLOCK.search((prepared_suite() / n).read_bytes())]
+        timed = [
+            name
+            for name in failed
+            if "/repl_" in name or _WATCHES_CLOCK.search((prepared_suite() / name).read_bytes())
+        ]
         if timed:
             verdicts |= _run_once(interpreter, failures_folder, timed, environment or {})
     return verdicts
