@@ -70,7 +70,11 @@ def test_a_guest_gives_instructions_and_no_times(board, tmp_path, architecture, 
     assert f"{title} emulated by QEMU" in printed
     assert not DURATION.search(printed)
     reported = cheriscope("report", tmp_path / "out", "--json").stdout
-    metrics = {row["metric"] for row in json.loads(reported)["results"] if row["status"] == "ok"}
+    metrics = {
+        row["metric"]
+        for row in json.loads(reported)["results"]
+        if row["candidate_mean"] is not None
+    }
     assert {"instructions", "crossings"} <= metrics
     assert not [each for each in metrics if re.search("time|cycles|refills|pause|second", each)]
 
