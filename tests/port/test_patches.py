@@ -198,7 +198,12 @@ class ScratchBuild:
     def __init__(self, folder, mode):
         self.tree = folder / "src"
         self.port = self.tree / "ports/unix"
-        shutil.copytree(interpreter(mode, "scaled").parent / "src", self.tree)
+        # c18n has no tree of its own: it is purecap's object code, linked again.
+        built = interpreter("purecap" if mode == "c18n" else mode, "scaled")
+        shutil.copytree(built.parent / "src", self.tree)
+        if mode == "c18n":
+            compiler = self.port / "cc"
+            compiler.write_text(compiler.read_text().removesuffix("\n") + " --c18n\n")
         # The Python that made the cached build may be gone.
         (self.port / "python").write_text(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} "$@"\n')
 
