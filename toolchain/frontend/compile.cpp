@@ -72,8 +72,11 @@ void definePlatform(clang::CompilerInvocation &invocation, const Options &option
     clang::CodeGenOptions &codegen = invocation.getCodeGenOpts();
     codegen.DiscardValueNames = false; // The lowering knows a bit-field's storage by its name.
     // A fault's report walks the frame pointers. It names source lines, and so does a count.
-    if (options.checked)
+    if (options.checked) {
         codegen.setFramePointer(clang::CodeGenOptions::FramePointerKind::All);
+        // Loading a capability as one vector would wait for the two stores that wrote it.
+        codegen.VectorizeSLP = false;
+    }
     if (options.isCheri() && codegen.getDebugInfo() < llvm::codegenoptions::DebugLineTablesOnly) {
         codegen.setDebugInfo(llvm::codegenoptions::DebugLineTablesOnly);
         codegen.DwarfVersion = 4;
@@ -184,6 +187,10 @@ bool compile(llvm::ArrayRef<const char *> arguments, const Options &options) {
     compiler.setTarget(new WideTarget(*host));
 
     std::vector<const char *> llvmArguments{"purecap-cc"};
+    // LLVM would otherwise keep the address of each much-used spill slot in a spill slot of its
+    // own.
+    if (options.checked)
+        llvmArguments.push_back("-cgp-max-address-users-to-scan=100000");
     for (const std::string &argument : compiler.getFrontendOpts().LLVMArgs)
         llvmArguments.push_back(argument.c_str());
     llvm::cl::ParseCommandLineOptions(static_cast<int>(llvmArguments.size()), llvmArguments.data());

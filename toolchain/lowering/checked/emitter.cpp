@@ -106,7 +106,7 @@ Value *Emitter::usuallyOr(Value *isUsual, Value *usual, StringRef name,
     return result;
 }
 
-Value *Emitter::tagAfterMove(const Capability &from, Value *offset) {
+Value *Emitter::tagAfterMove(const Capability &from, Value *offset, uint64_t knownSize) {
     if (isTagged(from) == getFalse())
         return from.tag;
     // From within 32 KiB above a small base to within that again is always representable.
@@ -114,42 +114,45 @@ Value *Emitter::tagAfterMove(const Capability &from, Value *offset) {
     Value *stays = CreateICmpULT(CreateOr(position, CreateAdd(position, offset)), getInt64(0x8000));
     Value *isSmall = CreateICmpEQ(CreateAnd(from.metadata, MORELLO_SMALL | MORELLO_TYPE_MASK),
                                   getInt64(MORELLO_SMALL));
-    Value *keepsTag = CreateOr(CreateAnd(stays, isSmall), CreateNot(isTagged(from)));
+    Value *keepsTag = knownSize ? CreateICmpULE(offset, getInt64(knownSize))
+                                : CreateOr(CreateAnd(stays, isSmall), CreateNot(isTagged(from)));
     return usuallyOr(keepsTag, from.tag, "__checked_move", [&] {
         return SmallVector<Value *>{from.address, from.metadata, CreateAdd(from.address, offset),
                                     lostTag(TAG_MOVED)};
     });
 }
 
-Location Emitter::check(const Capability &base, Value *offset, uint64_t size, checked_access access,
-                        const Capability *stored) {
-    const bool reads = access == ACCESS_LOAD || access == ACCESS_LOAD_CAPABILITY;
-    const bool mustAlign = access == ACCESS_LOAD_CAPABILITY || stored;
-    const auto *constant = dyn_cast<ConstantInt>(offset);
-    Value *address = CreateAdd(base.address, offset);
-
-    // All but the last comparison depend on the base alone, so LLVM shares them between accesses.
+/// All but the last comparison depend on the base alone, so LLVM shares them between accesses.
+Value *Emitter::isUsualAccess(const Capability &base, Value *offset, uint64_t size, bool reads) {
     const uint64_t wanted = (reads ? MORELLO_READING : MORELLO_WRITING) | MORELLO_SMALL;
     Value *wrong = CreateXor(CreateAnd(base.metadata, wanted | MORELLO_TYPE_MASK), wanted);
     wrong = CreateOr(wrong, CreateLShr(base.address, MORELLO_FLAGS_SHIFT));
-    if (mustAlign) {
-        const bool alignsWithBase = constant && constant->getZExtValue() % GRANULE_BYTES == 0;
-        wrong =
-            CreateOr(wrong, CreateAnd(alignsWithBase ? base.address : address, GRANULE_BYTES - 1));
-    }
     Value *length = CreateAnd(
         CreateSub(CreateLShr(base.metadata, MORELLO_TOP_SHIFT), base.metadata), MORELLO_TOP_MASK);
     Value *position = offsetInSmallBounds(base);
     Value *room = CreateSub(length, position);
     Value *isUsual = CreateAnd(isTagged(base), CreateIsNull(wrong));
-    if (constant && constant->getValue().ult(MORELLO_SMALL_LIMIT)) {
-        isUsual =
-            CreateAnd(isUsual, CreateICmpSGE(room, getInt64(constant->getZExtValue() + size)));
-    } else {
-        // No term may be negative.
-        Value *start = CreateAdd(position, offset);
-        Value *left = CreateSub(CreateSub(length, getInt64(size)), start);
-        isUsual = CreateAnd(isUsual, CreateIsNotNeg(CreateOr({room, start, left})));
+    const auto *constant = dyn_cast<ConstantInt>(offset);
+    if (constant && constant->getValue().ult(MORELLO_SMALL_LIMIT))
+        return CreateAnd(isUsual, CreateICmpSGE(room, getInt64(constant->getZExtValue() + size)));
+    // No term may be negative.
+    Value *start = CreateAdd(position, offset);
+    Value *left = CreateSub(CreateSub(length, getInt64(size)), start);
+    return CreateAnd(isUsual, CreateIsNotNeg(CreateOr({room, start, left})));
+}
+
+Location Emitter::check(const Capability &base, Value *offset, uint64_t size, checked_access access,
+                        const Capability *stored, uint64_t knownSize) {
+    const bool reads = access == ACCESS_LOAD || access == ACCESS_LOAD_CAPABILITY;
+    const bool mustAlign = access == ACCESS_LOAD_CAPABILITY || stored;
+    Value *address = CreateAdd(base.address, offset);
+    Value *isUsual = knownSize >= size ? CreateICmpULE(offset, getInt64(knownSize - size))
+                                       : isUsualAccess(base, offset, size, reads);
+    if (mustAlign) {
+        const auto *constant = dyn_cast<ConstantInt>(offset);
+        const bool alignsWithBase = constant && constant->getZExtValue() % GRANULE_BYTES == 0;
+        isUsual = CreateAnd(isUsual, CreateIsNull(CreateAnd(alignsWithBase ? base.address : address,
+                                                            GRANULE_BYTES - 1)));
     }
 
     Value *checked = usuallyOr(isUsual, address, "__checked_access", [&] {
@@ -209,8 +212,8 @@ void Emitter::storeCapability(const Capability &value, const Location &to, bool 
     store(value.tag, to.tag, tagKinds[to.isSpill]);
 }
 
-void Emitter::clearTags(const Location &written, uint64_t size) {
-    Value *lost = lostTag(TAG_OVERWRITTEN);
+void Emitter::clearTags(const Location &written, uint64_t size, checked_tag cause) {
+    Value *lost = lostTag(cause);
     const auto clear = [&](Value *tag) {
         CreateStore(lost, tag)->setMetadata(LLVMContext::MD_tbaa, tagKinds[0]);
     };
@@ -225,8 +228,8 @@ void Emitter::markAsData(Instruction &access) const {
 }
 
 Value *Emitter::tagOf(Value *address) {
-    Value *offset = CreateMul(CreateLShr(address, GRANULE_SHIFT), getInt64(sizeof(uint32_t)));
-    return CreateIntToPtr(CreateAdd(offset, getInt64(TAGS_START)), getPtrTy());
+    return CreateGEP(getInt32Ty(), CreateIntToPtr(getInt64(TAGS_START), getPtrTy()),
+                     CreateLShr(address, GRANULE_SHIFT));
 }
 
 Constant *Emitter::runtimeVariable(StringRef name) {

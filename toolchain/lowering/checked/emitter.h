@@ -47,19 +47,21 @@ public:
     Capability code(llvm::Value *address, llvm::Value *exists);
     /// For an object that is known to be under 16 KiB.
     Capability smallObject(llvm::Value *address, uint64_t size, uint64_t permissions);
-    /// The tag after adding `offset` to the address.
-    llvm::Value *tagAfterMove(const Capability &from, llvm::Value *offset);
+    /// The tag after adding `offset` to the address. `knownSize` is as for check().
+    llvm::Value *tagAfterMove(const Capability &from, llvm::Value *offset, uint64_t knownSize);
 
     /// Checks an access at `offset` from `base`. `stored` is the capability being stored, if any.
+    /// Unless `knownSize` is 0, `base` is the start of a variable that large, and allows the
+    /// access.
     Location check(const Capability &base, llvm::Value *offset, uint64_t size,
-                   checked_access access, const Capability *stored = nullptr);
+                   checked_access access, const Capability *stored, uint64_t knownSize);
     Location unchecked(llvm::Value *data, uint64_t size);
     /// The address to jump to.
     llvm::Value *checkBranch(const Capability &target);
 
     Capability loadCapability(const Location &from, bool isVolatile);
     void storeCapability(const Capability &value, const Location &to, bool isVolatile);
-    void clearTags(const Location &written, uint64_t size);
+    void clearTags(const Location &written, uint64_t size, checked_tag cause);
     void markAsData(llvm::Instruction &access) const;
 
     llvm::Value *tagOf(llvm::Value *address);
@@ -70,6 +72,8 @@ public:
 private:
     llvm::Value *currentSite();
     llvm::Value *offsetInSmallBounds(const Capability &capability);
+    llvm::Value *isUsualAccess(const Capability &base, llvm::Value *offset, uint64_t size,
+                               bool reads);
     /// `usual` if `isUsual` holds, and otherwise the result of the run time's function `name`.
     llvm::Value *usuallyOr(llvm::Value *isUsual, llvm::Value *usual, llvm::StringRef name,
                            llvm::function_ref<llvm::SmallVector<llvm::Value *>()> arguments);

@@ -5,6 +5,7 @@
 #include "lowering/checked/steps.h"
 
 #include "llvm/ADT/BitVector.h"
+#include "llvm/ADT/IntEqClasses.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/CFG.h"
 #include "llvm/IR/MDBuilder.h"
@@ -72,9 +73,17 @@ public:
                 if (isSafepoint(instruction) && cast<CallInst>(instruction).canReturnTwice())
                     survivesJump |= live;
             });
+        spillFeedingPhis();
         assignSlots();
+        for (Instruction &instruction : instructions(function))
+            if (auto *phi = dyn_cast<PHINode>(&instruction); phi && canLiveInSlot(*phi))
+                phisInSlots.insert(phi);
         for (BasicBlock &block : function)
             rewrite(block);
+        for (PHINode *phi : phisInSlots)
+            phi->dropAllReferences();
+        for (PHINode *phi : phisInSlots)
+            phi->eraseFromParent();
     }
 
 private:
@@ -140,27 +149,71 @@ private:
         return conflicts;
     }
 
-    /// Values that are never live together share a slot, which keeps frames near their real size.
-    /// One that a longjmp may come back for keeps its slot to itself.
-    void assignSlots() {
-        const std::vector<BitVector> conflicts = findConflicts();
-        std::vector<std::pair<AllocaInst *, std::vector<unsigned>>> shared;
-        IRBuilder<> builder(&function.getEntryBlock().front());
-        for (const unsigned number : spilled.set_bits()) {
-            const auto clashes = [&](unsigned other) {
-                return conflicts[number][other] || conflicts[other][number];
-            };
-            const auto free =
-                find_if(shared, [&](auto &slot) { return none_of(slot.second, clashes); });
-            if (!survivesJump[number] && free != shared.end()) {
-                free->second.push_back(number);
-                slots[values[number]] = free->first;
-                continue;
+    /// A variable that passes through several joins then stays in its slot all the way.
+    void spillFeedingPhis() {
+        SmallVector<unsigned> pending(spilled.set_bits());
+        while (!pending.empty()) {
+            const auto *phi = dyn_cast<PHINode>(values[pending.pop_back_val()]);
+            for (unsigned index = 0; phi && index < phi->getNumIncomingValues(); ++index) {
+                const Value *incoming = phi->getIncomingValue(index);
+                if (isa<PHINode>(incoming) && !spilled[numbers[incoming]]) {
+                    spilled.set(numbers[incoming]);
+                    pending.push_back(numbers[incoming]);
+                }
             }
-            AllocaInst *slot = slots[values[number]] = builder.CreateAlloca(builder.getPtrTy());
-            if (!survivesJump[number])
-                shared.push_back({slot, {number}});
         }
+    }
+
+    /// Values that are never live together share a slot, which keeps frames near their real size.
+    /// A phi shares with its inputs where it can, which saves the copy. A value that a longjmp may
+    /// come back for keeps its slot to itself.
+    void assignSlots() {
+        std::vector<BitVector> conflicts = findConflicts(), members(values.size());
+        for (const unsigned number : spilled.set_bits()) {
+            members[number].resize(values.size());
+            members[number].set(number);
+        }
+        IntEqClasses sharing(values.size());
+        const auto share = [&](unsigned one, unsigned other) {
+            const unsigned first = sharing.findLeader(one), second = sharing.findLeader(other);
+            if (first == second || survivesJump[first] || survivesJump[second] ||
+                conflicts[first].anyCommon(members[second]) ||
+                conflicts[second].anyCommon(members[first]))
+                return first == second;
+            const unsigned leader = sharing.join(first, second);
+            conflicts[leader] |= conflicts[leader == first ? second : first];
+            members[leader] |= members[leader == first ? second : first];
+            return true;
+        };
+        // Phis are joined to each other first, since they carry a variable round its loop.
+        for (const bool wantsPhi : {true, false})
+            for (const unsigned number : spilled.set_bits())
+                if (const auto *phi = dyn_cast<PHINode>(values[number]))
+                    for (const Value *incoming : phi->incoming_values())
+                        if (const auto other = numbers.find(incoming);
+                            other != numbers.end() && spilled[other->second] &&
+                            isa<PHINode>(incoming) == wantsPhi)
+                            share(number, other->second);
+
+        SmallVector<unsigned> owners;
+        for (const unsigned number : spilled.set_bits())
+            if (none_of(owners, [&](unsigned owner) { return share(owner, number); }))
+                owners.push_back(number);
+        IRBuilder<> builder(&function.getEntryBlock().front());
+        for (const unsigned owner : owners) {
+            AllocaInst *slot = builder.CreateAlloca(builder.getPtrTy());
+            for (const unsigned number : members[sharing.findLeader(owner)].set_bits())
+                slots[values[number]] = slot;
+        }
+    }
+
+    /// Whether each input is in the phi's slot already, or can be put there on the way to it alone.
+    [[nodiscard]] bool canLiveInSlot(const PHINode &phi) const {
+        const AllocaInst *slot = slots.lookup(&phi);
+        return slot && all_of(phi.incoming_values(), [&](const Use &incoming) {
+                   return slots.lookup(incoming) == slot ||
+                          phi.getIncomingBlock(incoming)->getUniqueSuccessor();
+               });
     }
 
     void rewrite(BasicBlock &block) {
@@ -195,7 +248,8 @@ private:
             for (Argument &argument : function.args())
                 store(&argument);
         for (PHINode &phi : block.phis())
-            store(&phi);
+            if (!phisInSlots.contains(&phi))
+                store(&phi);
         for (Instruction *instruction : body) {
             builder.SetInsertPoint(instruction);
             for (Use &operand : instruction->operands())
@@ -207,17 +261,31 @@ private:
             builder.SetInsertPoint(instruction->getNextNode());
             store(instruction);
         }
-        for (BasicBlock *successor : successors(&block))
-            for (PHINode &phi : successor->phis())
-                for (Use &incoming : phi.incoming_values())
-                    if (phi.getIncomingBlock(incoming) == &block)
-                        reload(incoming);
+        // Every input is read before any slot is written, as the phis all change at once.
+        SmallVector<std::pair<Use *, AllocaInst *>> copies;
+        for (BasicBlock *successor :
+             SetVector<BasicBlock *>(succ_begin(&block), succ_end(&block))) {
+            for (PHINode &phi : successor->phis()) {
+                AllocaInst *slot = phisInSlots.contains(&phi) ? slots.lookup(&phi) : nullptr;
+                for (Use &incoming : phi.incoming_values()) {
+                    if (phi.getIncomingBlock(incoming) != &block ||
+                        (slot && slots.lookup(incoming) == slot))
+                        continue;
+                    reload(incoming);
+                    if (slot)
+                        copies.emplace_back(&incoming, slot);
+                }
+            }
+        }
+        for (const auto &[incoming, slot] : copies)
+            builder.CreateStore(*incoming, slot)->setMetadata(SpillMetadata, marker);
     }
 
     Function &function;
     std::vector<Value *> values;
     DenseMap<const Value *, unsigned> numbers;
     DenseMap<const BasicBlock *, BitVector> liveIn;
+    SetVector<PHINode *> phisInSlots;
     BitVector spilled;
     BitVector survivesJump;
     DenseMap<const Value *, AllocaInst *> slots;
@@ -232,6 +300,7 @@ bool isInFrame(const AllocaInst &local) {
 
 void insertSafepoints(Function &function) {
     pollAtLoopHeads(function);
+    SplitAllCriticalEdges(function);
     Spiller(function).run();
 }
 

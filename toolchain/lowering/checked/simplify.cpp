@@ -68,7 +68,7 @@ void simplifyIntrinsic(IntrinsicInst &call) {
         break;
     }
     case Intrinsic::is_constant:
-        call.replaceAllUsesWith(builder.getFalse());
+        call.replaceAllUsesWith(builder.getInt1(isa<ConstantInt>(call.getArgOperand(0))));
         break;
     case Intrinsic::assume:
     case Intrinsic::lifetime_end:
@@ -100,9 +100,10 @@ void removeAssumptions(Function &function) {
         withoutAssumptions(context, function.getAttributes(), function.arg_size()));
     for (Instruction *instruction : instructionsOf(function)) {
         instruction->dropUnknownNonDebugMetadata({LLVMContext::MD_prof});
-        if (auto *intrinsic = dyn_cast<IntrinsicInst>(instruction))
-            simplifyIntrinsic(*intrinsic);
-        else if (auto *call = dyn_cast<CallBase>(instruction))
+        if (auto *intrinsic = dyn_cast<IntrinsicInst>(instruction)) {
+            if (intrinsic->getIntrinsicID() != Intrinsic::is_constant) // That waits for inlining.
+                simplifyIntrinsic(*intrinsic);
+        } else if (auto *call = dyn_cast<CallBase>(instruction))
             call->setAttributes(
                 withoutAssumptions(context, call->getAttributes(), call->arg_size()));
         else if (isa<GetElementPtrInst>(instruction))

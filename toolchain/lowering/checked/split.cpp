@@ -132,6 +132,12 @@ private:
         return emit.unchecked(emit.CreatePtrAdd(global, offset), mustAlign ? 1 : size);
     }
 
+    /// The size of the global that this is the address of, if that allows the access. Otherwise 0.
+    static uint64_t knownSize(Value *base, bool writes) {
+        auto *global = dyn_cast<GlobalVariable>(base);
+        return global && !(writes && isReadOnly(*global)) ? flatSizeOf(*global) : 0;
+    }
+
     Location locate(Instruction &access, Value *pointer, Type *type, checked_access kind,
                     const Capability *stored = nullptr) {
         if (!type->isPointerTy() && holdsCapability(type))
@@ -147,7 +153,8 @@ private:
             known->isSpill = access.hasMetadata(SpillMetadata);
             return *known;
         }
-        return emit.check(capabilityOf(pointer), offset, size, kind, stored);
+        return emit.check(capabilityOf(pointer), offset, size, kind, stored,
+                          knownSize(pointer, !isa<LoadInst>(access)));
     }
 
     /// Checks a load, a store or an atomic update of plain data, and leaves it in place.
@@ -158,7 +165,8 @@ private:
         access.setOperand(pointerIndex, location.data);
         emit.markAsData(access);
         if (!reads)
-            emit.clearTags(location, function.getDataLayout().getTypeStoreSize(type));
+            emit.clearTags(location, function.getDataLayout().getTypeStoreSize(type),
+                           TAG_OVERWRITTEN);
         return false;
     }
 
@@ -185,7 +193,8 @@ private:
         Capability moved = capabilityOf(step.getPointerOperand());
         Value *offset = step.getOperand(1);
         if (needsTag(step) && !locateStatically(step.getPointerOperand(), offset, 0, false, false))
-            moved.tag = emit.tagAfterMove(moved, offset);
+            moved.tag =
+                emit.tagAfterMove(moved, offset, knownSize(step.getPointerOperand(), false));
         moved.address = emit.CreateAdd(moved.address, offset);
         return define(step, moved);
     }
@@ -260,7 +269,42 @@ private:
         return emit.tagged(address, emit.CreateOr(bounds, permissions));
     }
 
+    bool splitGranuleCopy(MemTransferInst &copy) {
+        Value *start = emit.getInt64(0);
+        const auto from = locateStatically(copy.getRawSource(), start, GRANULE_BYTES, false, true);
+        const auto to = locateStatically(copy.getRawDest(), start, GRANULE_BYTES, true, true);
+        if (from && to)
+            emit.storeCapability(emit.loadCapability(*from, false), *to, false);
+        return from && to;
+    }
+
+    /// No call is needed for a word or less, which has no tag to keep, or for a granule that goes
+    /// from one variable to another.
+    bool splitShortCopy(MemTransferInst &copy) {
+        const auto *length = dyn_cast<ConstantInt>(copy.getLength());
+        const uint64_t size = length ? length->getZExtValue() : 0;
+        if (size == GRANULE_BYTES)
+            return splitGranuleCopy(copy);
+        if (!isPowerOf2_64(size) || size > sizeof(uint64_t))
+            return false;
+        const auto place = [&](Value *pointer, checked_access kind) {
+            Value *start = emit.getInt64(0);
+            const auto known = locateStatically(pointer, start, size, kind == ACCESS_STORE, false);
+            return known ? *known
+                         : emit.check(capabilityOf(pointer), start, size, kind, nullptr, 0);
+        };
+        const Location from = place(copy.getRawSource(), ACCESS_LOAD);
+        LoadInst *word = emit.CreateAlignedLoad(emit.getIntNTy(8 * size), from.data, Align(1));
+        const Location to = place(copy.getRawDest(), ACCESS_STORE);
+        emit.markAsData(*word);
+        emit.markAsData(*emit.CreateAlignedStore(word, to.data, Align(1)));
+        emit.clearTags(to, size, TAG_COPIED_BADLY);
+        return true;
+    }
+
     bool splitIntrinsic(IntrinsicInst &call) {
+        if (auto *copy = dyn_cast<MemTransferInst>(&call); copy && splitShortCopy(*copy))
+            return true;
         if (isa<MemIntrinsic>(call)) {
             SmallVector<Value *> arguments = splitArguments(call, 2);
             arguments.push_back(emit.CreateZExt(call.getArgOperand(2), emit.getInt64Ty()));

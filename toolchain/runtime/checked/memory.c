@@ -83,12 +83,17 @@ uint64_t __checked_encode(uint64_t base, uint64_t length) {
     return morello_encode(base, length);
 }
 
-uint64_t __checked_require(CAPABILITY(base), uint64_t size, enum checked_access access) {
+__attribute__((always_inline)) static inline uint64_t require(CAPABILITY(base), uint64_t size,
+                                                              enum checked_access access) {
     const enum checked_fault fault =
         size ? fault_in(PARTS(base), base_address, size, access) : FAULT_NONE;
     if (fault)
         __checked_fault(fault, PARTS(base), base_address, size, access);
     return morello_without_flags(base_address);
+}
+
+uint64_t __checked_require(CAPABILITY(base), uint64_t size, enum checked_access access) {
+    return require(PARTS(base), size, access);
 }
 
 uint64_t __checked_require_string(CAPABILITY(string), uint64_t limit) {
@@ -141,15 +146,15 @@ void __checked_move_tags(uint64_t to, uint64_t from, uint64_t size) {
 }
 
 void __checked_fill(CAPABILITY(to), uint64_t byte, uint64_t size) {
-    const uint64_t start = __checked_require(PARTS(to), size, ACCESS_STORE);
+    const uint64_t start = require(PARTS(to), size, ACCESS_STORE);
     memset((void *)start, (int)byte, size);
     __checked_clear_tags(start, size, TAG_OVERWRITTEN);
 }
 
 // Tags survive in the granules that are copied whole, and only if both ends are aligned alike.
 void __checked_copy(CAPABILITY(to), CAPABILITY(from), uint64_t size) {
-    const uint64_t source = __checked_require(PARTS(from), size, ACCESS_LOAD);
-    const uint64_t target = __checked_require(PARTS(to), size, ACCESS_STORE);
+    const uint64_t source = require(PARTS(from), size, ACCESS_LOAD);
+    const uint64_t target = require(PARTS(to), size, ACCESS_STORE);
     const uint64_t head = -target % GRANULE_BYTES;
     memmove((void *)target, (const void *)source, size);
     if ((target - source) % GRANULE_BYTES || size < head + GRANULE_BYTES) {

@@ -49,7 +49,8 @@
 #define MORELLO_CODE (MORELLO_READ_ONLY | MORELLO_EXECUTE | MORELLO_EXECUTIVE | MORELLO_SENTRY)
 
 typedef struct {
-    uint64_t base;
+    __attribute__((
+        aligned(16))) uint64_t base; // Checked code can then copy the two without a call.
     uint64_t length; // The whole address space is one byte longer than this can say.
 } morello_bounds;
 
@@ -63,7 +64,8 @@ static inline unsigned morello_exponent(uint64_t metadata) {
     return ~(unsigned)((metadata >> MORELLO_TOP_SHIFT & 7) << 3 | (metadata & 7)) & 63;
 }
 
-static inline morello_bounds morello_decode(uint64_t address, uint64_t metadata) {
+__attribute__((always_inline)) static inline morello_bounds morello_decode(uint64_t address,
+                                                                           uint64_t metadata) {
     const unsigned exponent = morello_exponent(metadata);
     morello_bounds bounds = {0, UINT64_MAX};
     if (exponent >= MORELLO_LARGEST_EXPONENT)
