@@ -10,7 +10,7 @@ from cheriscope.model.events import EVENTS, MODEL_PREFIX
 from cheriscope.model.experiment import COUNTS, KINDS, TIMING, BenchPlan, BenchRun, Record
 from cheriscope.model.measurement import WHOLE_PROCESS
 from cheriscope.model.metrics import METRICS, metrics_of
-from cheriscope.model.modes import MODES, is_measurable
+from cheriscope.model.modes import MODES, is_measurable, is_other
 from cheriscope.model.samples import Absence, Samples, Series
 from cheriscope.model.status import FAILED, NOT_RUN, OK, TOO_LONG
 from cheriscope.model.timings import Side, Timings
@@ -178,7 +178,7 @@ def _add_remarks(samples: Samples, run: BenchRun, cells: _Cells) -> None:
         )
     timed = [record for record in own if record.task.kind == TIMING and record.status == OK]
     silent = dict.fromkeys(record.task.workload for record in timed if not record.collector)
-    if silent and any(record.collector for record in run.records):
+    if silent and not is_other(name) and any(record.collector for record in run.records):
         samples.warnings.append(
             f"some runs of {', '.join(silent)} in {name} left no whole report of their pauses"
         )

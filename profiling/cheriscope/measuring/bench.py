@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 from cheriscope.building.program import Build
@@ -65,6 +66,19 @@ def with_stock(request: BenchRequest) -> BenchRequest:
         stock=stock,
         stock_added=stock not in request.configurations,
     )
+
+
+def with_others(request: BenchRequest, others: Sequence[Configuration]) -> BenchRequest:
+    """Also compare each configuration that was asked for with each of these interpreters."""
+    names = [each.name for each in others]
+    if repeated := [name for name in names if names.count(name) > 1]:
+        raise InputError(
+            f"two interpreters would be called {repeated[0]}; link to one by another name"
+        )
+    ours = [c for c in request.configurations if not (request.stock_added and c == request.stock)]
+    if others and ours[0].project:
+        raise InputError("--beside is for Python workloads, not for a C program")
+    return replace(request, pairs=[*request.pairs, *product(others, ours)])
 
 
 def bench(target: Target, request: BenchRequest, folder: Path, options: RunOptions) -> BenchPlan:

@@ -18,7 +18,7 @@ from cheriscope.model.experiment import (
     Record,
     Task,
 )
-from cheriscope.model.status import FAILED, OK, TIMED_OUT, TOO_LONG
+from cheriscope.model.status import FAILED, NOT_RUN, OK, TIMED_OUT, TOO_LONG
 from cheriscope.model.workload import Workload
 from cheriscope.targets.interface import Target
 
@@ -83,6 +83,8 @@ class BenchRuns:
 
     def _result(self, runner: Runner, task: Task) -> Record:
         settings, build = self._plan.settings, self._builds[task.configuration, task.kind][task.run]
+        if lacked := build.configuration.lacks(self._workloads[task.workload]):
+            return Record(task, NOT_RUN, f"it needs {lacked}")
         is_slowed = task.kind in (COUNTS, CAPABILITIES) and self._plan.exact_counts
         if is_slowed and _native_seconds(runner, task) > (limit := settings.simulation_limit):
             return Record(task, TOO_LONG, f"over {limit:g} s natively, so only timed")

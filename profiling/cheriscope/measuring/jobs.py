@@ -22,6 +22,7 @@ from cheriscope.model.modes import BASELINE_MODE
 from cheriscope.model.platform import X86_64
 from cheriscope.model.workload import Workload
 from cheriscope.programs import find_program
+from cheriscope.programs.other_interpreter import OtherInterpreter
 from cheriscope.runs.layout import DIFF, RAW, STDOUT
 from cheriscope.runs.manifest import update_manifest
 from cheriscope.targets.interface import JobFailed, Target
@@ -50,6 +51,8 @@ def check_measurable(
         if patched == {BASELINE_MODE}:
             raise InputError(f"{PATCH_CODEGEN} has nothing to do: hybrid code is never patched")
     for each in configurations:
+        if each.executable and target.architecture != X86_64:
+            raise InputError("--beside is for the host: it names a program on this machine")
         if each.project and each.mode.revoke and target.architecture == X86_64:
             raise InputError(
                 f"mode {each.mode.name} needs a board for a C program: on the host it is"
@@ -73,7 +76,10 @@ def check_apart(workloads: Sequence[Workload], folder: Path) -> None:
 
 
 def build_for(target: Target, configuration: Configuration) -> Build:
-    return target.build(find_program(configuration.project), configuration)
+    program = (
+        OtherInterpreter() if configuration.executable else find_program(configuration.project)
+    )
+    return target.build(program, configuration)
 
 
 def job_for(
@@ -95,6 +101,8 @@ def placed(target: Target, builds: Sequence[Build], runs: int, seed: int) -> lis
         return [[build] * runs for build in builds]
 
     def placements_of(build: Build) -> list[Build]:
+        if build.configuration.executable:
+            return [build] * runs
         others = (replace(build.configuration, placement=each % _SEED_LIMIT) for each in seeds)
         return list(islice(cycle([build, *pool.map(partial(build_for, target), others)]), runs))
 

@@ -116,7 +116,8 @@ def recorded_jobs(target: Target, request: ProfileRequest) -> dict[str, Job]:
     """The jobs whose stacks are recorded, by the name of their raw folder."""
     sides = {each.mode.name: each for each in request.configurations}
     baseline = request.configurations[0]
-    if request.stock and len(sides) > 1 and baseline.is_tuned_hybrid:
+    wants_stock = request.stock and not request.workload.needs_tuned
+    if wants_stock and len(sides) > 1 and baseline.is_tuned_hybrid:
         sides[STOCK] = baseline.stock()
     return {
         name: jobs.job_for(jobs.build_for(target, side), request.workload, request.settings)

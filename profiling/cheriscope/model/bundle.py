@@ -21,6 +21,8 @@ class BundledWorkload:
     every_core: bool
     origin: None = None
     passed_on: tuple[str, ...] | None = None
+    needs_micropython: bool = False
+    needs_tuned: bool = False
 
 
 @dataclass(frozen=True)

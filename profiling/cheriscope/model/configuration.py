@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Self
 
 from cheriscope.model.modes import (
@@ -16,6 +17,7 @@ from cheriscope.model.modes import (
 )
 from cheriscope.model.project import Project
 from cheriscope.model.source import Source
+from cheriscope.model.workload import Workload
 
 PATCH_CODEGEN = "--patch-codegen"
 """The flag that patches a Morello build. A manifest lists it among such a build's flags."""
@@ -46,6 +48,8 @@ class Configuration:
     """Whether the build counts its capability operations, and so is of no use for other figures."""
     placement: int = 0
     """The seed of the order in which code is linked, and of the heap's offset. 0 moves neither."""
+    executable: Path | None = None
+    """An interpreter that is not ours, and is not built."""
 
     @classmethod
     def named(
@@ -68,6 +72,14 @@ class Configuration:
     def is_tuned_hybrid(self) -> bool:
         """The stages up to `scaled` only follow the pointer's size, so they leave hybrid stock."""
         return self.mode == BASELINE_MODE and self.stage.level > STAGES["scaled"].level
+
+    def lacks(self, workload: Workload) -> str | None:
+        """What the workload needs that this is not."""
+        if self.executable is None:
+            is_early = self.stage.level < STAGES["tuned"].level
+            return "the stage tuned" if workload.needs_tuned and is_early else None
+        is_micropython = self.mode.summary.startswith("micropython ")
+        return "MicroPython" if workload.needs_micropython and not is_micropython else None
 
     def stock(self) -> Self:
         """Stock hybrid, with the same heap and source."""

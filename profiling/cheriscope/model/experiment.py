@@ -6,7 +6,7 @@ from typing import ClassVar, Self
 from cheriscope.model.collector import CollectorWork
 from cheriscope.model.manifest import Manifest
 from cheriscope.model.measurement import Measurement
-from cheriscope.model.modes import is_hybrid, is_measurable
+from cheriscope.model.modes import is_hybrid, is_measurable, is_other
 from cheriscope.model.workload import Outcome, Workload
 
 TIMING, COUNTS, ALLOCATOR, CAPABILITIES = "time", "counts", "allocator", "capabilities"
@@ -89,7 +89,8 @@ class BenchPlan:
         """How many processes of this kind each workload gets."""
         spared = kind == ALLOCATOR and self.stock_added and configuration == self.stock
         only_tested = kind != TIMING and configuration and not is_measurable(configuration)
-        if spared or only_tested or kind not in self.settings.kinds:
+        unseen = kind in (ALLOCATOR, CAPABILITIES) and configuration and is_other(configuration)
+        if spared or only_tested or unseen or kind not in self.settings.kinds:
             return 0
         if kind == CAPABILITIES:
             # A board's own counters see these instructions, and hybrid has none.

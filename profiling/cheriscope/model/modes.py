@@ -95,6 +95,7 @@ STAGES = {
 }
 DEFAULT_STAGE = STAGES["tuned"]
 NO_STAGE = Stage("", "a C program has its own settings, and no stages", -1)
+OTHER_STAGE = Stage("other", "an interpreter that is not ours is measured as it is", -1)
 
 
 def find_mode(name: str) -> Mode:
@@ -104,11 +105,16 @@ def find_mode(name: str) -> Mode:
 def is_measurable(configuration: str) -> bool:
     """Whether the cost of a configuration, named as in `purecap@tuned`, is worth reporting."""
     mode = MODES.get(configuration.partition("@")[0])
-    return mode is None or mode.measurable
+    return mode is None or mode.measurable or is_other(configuration)
 
 
 def is_hybrid(configuration: str) -> bool:
-    return configuration.partition("@")[0] == BASELINE_MODE.name
+    return configuration.partition("@")[0] == BASELINE_MODE.name and not is_other(configuration)
+
+
+def is_other(configuration: str) -> bool:
+    """Whether it is an interpreter that is not ours, named as in `python3@other`."""
+    return configuration.partition("@")[2] == OTHER_STAGE.name
 
 
 def configuration_name(mode: str, stage: str) -> str:

@@ -64,6 +64,10 @@ class Workload:
     """Whether it is set aside from tuning, to show whether a gain carries over."""
     every_core: bool = False
     """Whether it is left unpinned, because its threads must run at the same time."""
+    needs_micropython: bool = False
+    """Whether no other kind of interpreter can give its answer."""
+    needs_tuned: bool = False
+    """Whether the earlier stages lack something that it uses."""
     passed_on: tuple[str, ...] | None = None
     """Those of the arguments that came after `--`, if the program's description adds others."""
 

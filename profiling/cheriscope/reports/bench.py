@@ -9,6 +9,7 @@ from cheriscope.analysis.bench_samples import failures, samples_of, timings_of
 from cheriscope.analysis.comparison import Comparison, compare
 from cheriscope.model.experiment import ALLOCATOR, BenchPlan, BenchRun
 from cheriscope.model.manifest import Manifest, Plan
+from cheriscope.model.modes import is_other
 from cheriscope.model.samples import Samples
 from cheriscope.render.pyperf import as_pyperf
 from cheriscope.render.report import Report
@@ -66,7 +67,7 @@ def failures_of(samples: Mapping[str, Samples]) -> list[str]:
 
 
 def _compared(plan: BenchPlan, baseline: Samples, candidate: Samples) -> Comparison:
-    if plan.stock_added and baseline.name == plan.stock:
+    if is_other(baseline.name) or (plan.stock_added and baseline.name == plan.stock):
         counted = [metric for metric in candidate.metrics if metric.kind != ALLOCATOR]
         baseline, candidate = (replace(side, metrics=counted) for side in (baseline, candidate))
     return compare(baseline, candidate, seed=plan.settings.seed)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from cheriscope.analysis.comparison import ALL, Comparison, listed
 from cheriscope.analysis.statistics import CONFIDENCE
 from cheriscope.model.metrics import METRICS, Metric
-from cheriscope.model.modes import is_hybrid
+from cheriscope.model.modes import is_hybrid, is_other
 from cheriscope.model.platform import HOST_MODEL
 from cheriscope.model.samples import Samples
 from cheriscope.render import comparison_tables as render
@@ -40,7 +40,9 @@ def comparison_opening(
         )
     main = [each for each in comparisons if each.baseline.name != stock] or [*comparisons]
     first, *others = main
-    remarks += [f"and {_sentence(each)}" for each in others[:1] if not others[1:]]
+    beside = [each for each in others if is_other(each.baseline.name)]
+    spoken = [each for each in beside if each.candidate.name == first.candidate.name]
+    remarks += [f"and {_sentence(each)}" for each in (spoken if others[1:] else others)]
     if first.candidate.name in estimates:
         ratio = estimates[first.candidate.name]
         remarks.append(

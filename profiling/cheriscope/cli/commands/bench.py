@@ -12,11 +12,12 @@ from cheriscope.cli import measuring_flags as flags
 from cheriscope.cli import showing, source_flags, values
 from cheriscope.cli.idle_flags import warn_idle
 from cheriscope.errors import known
-from cheriscope.measuring.bench import BenchRequest, bench, with_stock
+from cheriscope.measuring.bench import BenchRequest, bench, with_others, with_stock
 from cheriscope.model.configuration import PATCH_CODEGEN, Configuration
 from cheriscope.model.experiment import COUNTS, KINDS, TIMING, Settings
 from cheriscope.model.modes import DEFAULT_STAGE, STAGES
 from cheriscope.model.workload import DEFAULT_SIZE
+from cheriscope.programs.other_interpreter import configuration_of
 from cheriscope.reports.stored import write_report
 from cheriscope.targets import HOST, open_target
 
@@ -45,6 +46,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--modes", help="the first is each stage's baseline (default: %(default)s)")
     add("--stages", "--stage", help=f"any of {', '.join(STAGES)} (default: %(default)s)")
     add("--baseline", metavar="MODE[@STAGE]", help="compare everything with this instead")
+    add(
+        "--beside",
+        action="append",
+        default=[],
+        metavar="PYTHON",
+        help="also compare with this interpreter, such as python3; may be repeated",
+    )
     flags.add_flags(parser, "--no-stock", "--size", "--heap-size", "-D", "--env", PATCH_CODEGEN)
     parser.set_defaults(**_SELECTION)
     add("--measure", default=",".join(KINDS), help="time, and which others (default: %(default)s)")
@@ -75,6 +83,7 @@ def run(args: argparse.Namespace) -> int:
     request = BenchRequest(flags.workloads(args), pairs, settings)
     if not (args.no_stock or args.baseline):
         request = with_stock(request)
+    request = with_others(request, [configuration_of(each) for each in args.beside])
     folder = args.out or flags.OUTPUT / _folder_name(args)
     with open_target(args.target) as target:
         bench(target, request, folder, flags.run_options(args))
@@ -108,6 +117,7 @@ def _folder_name(args: argparse.Namespace) -> str:
     """A name that is the same for the same selection, so that its run is resumed."""
     selection = {name: getattr(args, name) for name in _SELECTION}
     selection |= {"no_stock": True} if args.no_stock else {}
+    selection |= {"beside": args.beside} if args.beside else {}
     selection |= source_flags.selection(args)
     if selection == _SELECTION:
         return "bench"
