@@ -43,7 +43,7 @@ checked="$checked -include purecap/builtins.h -include purecap/operations.h"
     variant() {
         tidy "$(ls micropython-cheri/variant/*.c)" -isystem "$port" -isystem "$port/../.." \
             -isystem "$port/build" -isystem "$port/variants/cheri" -DMICROPY_PY_THREAD=1 \
-            -DMICROPY_PY_THREAD_GIL=0 "$@"
+            -DMICROPY_PY_THREAD_GIL=0 -DMICROPY_PY_FFI=1 -DMICROPY_SSL_MBEDTLS=1 "$@"
     }
     variant $checked -DMICROPY_CHERI_COUNTERS=1
     variant $purecap -D__PURECAP_CC_LAYOUT__ -DMICROPY_CHERI_PYTHON_FRAMES=1

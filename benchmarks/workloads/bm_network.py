@@ -21,6 +21,29 @@ HISTORY = 8
 MEMO = "an order of some size, " * 20
 JOURNAL_BYTES = 16 * 1024
 
+PAGE_BYTES = 8 * 1024
+REQUESTS_PER_CONNECTION = 20
+# Self-signed for localhost, and made for this workload alone. The key is no secret.
+CERTIFICATE = b"""\
+-----BEGIN CERTIFICATE-----
+MIIBXjCCAQSgAwIBAgIBATAKBggqhkjOPQQDAjAUMRIwEAYDVQQDDAlsb2NhbGhv
+c3QwIBcNNzAwMTAxMDAwMDAwWhgPOTk5OTEyMzEyMzU5NTlaMBQxEjAQBgNVBAMM
+CWxvY2FsaG9zdDBZMBMGByqGSM49AgEGCCqGSM49AwEHA0IABM5xeROVdIzoVspW
+L224ezI+rr9l9cis0Dj6p8t4PVO9XYkDChgkhOiXfNO1jr32+bVsW1LeTr+qP7ba
+GU5mMqajRTBDMAwGA1UdEwQFMAMBAf8wFAYDVR0RBA0wC4IJbG9jYWxob3N0MB0G
+A1UdDgQWBBRNuS7CmwKwn/KEha120D/foWBo9zAKBggqhkjOPQQDAgNIADBFAiEA
+/yrhCq+mgCH6Mw8bgXWfUqnXcirSNIetoaQ2yaB8D8ICICWJbJ96XWlwjAHoOakZ
+GfGi0PeuFZOyuI6BzoZRBw22
+-----END CERTIFICATE-----
+"""
+KEY = b"""\
+-----BEGIN PRIVATE KEY-----
+MIGHAgEAMBMGByqGSM49AgEGCCqGSM49AwEHBG0wawIBAQQg8zt89Arl5y0nrYLw
+pfi04LulJ3fjPiTyz7Yy2RKj/vKhRANCAATOcXkTlXSM6FbKVi9tuHsyPq6/ZfXI
+rNA4+qfLeD1TvV2JAwoYJITol3zTtY699vm1bFtS3k6/qj+22hlOZjKm
+-----END PRIVATE KEY-----
+"""
+
 bm_unit = "ns"
 bm_latencies = ()
 bm_series = {}
@@ -199,10 +222,62 @@ def request_reply(requests):
     return run, result
 
 
+def read_headers(stream):
+    headers = {}
+    while (line := stream.readline()).strip():
+        name, _, value = line.partition(b":")
+        headers[name] = value.strip()
+    return headers
+
+
+def serve_pages(context, connection):
+    secure = context.wrap_socket(connection, server_side=True)
+    page = bytes(range(256)) * (PAGE_BYTES // 256)
+    while read_headers(secure):
+        secure.write(b"HTTP/1.1 200 OK\r\nContent-Length: %d\r\n\r\n" % len(page))
+        secure.write(page)
+    secure.close()
+
+
+def https(connections):
+    """Each connection has a handshake that verifies the server, and then some requests."""
+    import ssl
+
+    global bm_latencies
+    server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    server.load_cert_chain(CERTIFICATE, KEY)
+    client = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    client.verify_mode = ssl.CERT_REQUIRED
+    client.load_verify_locations(cadata=CERTIFICATE)
+    bm_latencies = latencies = samples(connections * REQUESTS_PER_CONNECTION)
+    bm_series["handshake"] = handshakes = samples(connections)
+    total = 0
+
+    def run():
+        nonlocal total
+        for number in range(connections):
+            near, far = connected_pair()
+            serving = in_thread(serve_pages, server, far)
+            started = clock_ns()
+            secure = client.wrap_socket(near, server_hostname="localhost")
+            handshakes[number] = clock_ns() - started
+            for request in range(REQUESTS_PER_CONNECTION):
+                started = clock_ns()
+                secure.write(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+                page = secure.read(int(read_headers(secure)[b"Content-Length"]))
+                latencies[number * REQUESTS_PER_CONNECTION + request] = clock_ns() - started
+                total += len(page) + page[-1]
+            secure.close()
+            serving.acquire()
+
+    return run, lambda: (connections, total)
+
+
 SCENARIOS = {
     "throughput": (throughput, 384, 6144),
     "write": (write_latency, 1500, 30000),
     "request": (request_reply, 1000, 10000),
+    "https": (https, 2, 20),
 }
 bm_setup, SMALL, FULL = SCENARIOS[SCENARIO]
 bm_params = {(100, 100): SMALL, (1000, 1000): FULL}

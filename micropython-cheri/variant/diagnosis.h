@@ -77,6 +77,8 @@ void cheriscope_count_call(const struct _mp_obj_fun_bc_t *fun, size_t state_size
 
 #if MICROPY_CHERI_PYTHON_FRAMES
 
+// A call that stays inside the VM would leave no frame for a sampler to see.
+#define MICROPY_OPT_VM_INLINE_CALLS (0)
 #define MICROPY_VM_ENTRY(fun_bc) \
     ((__typeof__(&mp_execute_bytecode))cheriscope_python_frames[cheriscope_function_slot(fun_bc)])
 

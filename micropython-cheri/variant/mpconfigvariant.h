@@ -25,6 +25,9 @@ void cheriscope_phase_mark(void);
 unsigned long cheriscope_heap_offset(void);
 #define MICROPY_UNIX_HEAP_OFFSET cheriscope_heap_offset
 
+const char *cheriscope_module_absent_because(const char *name);
+#define MICROPY_MODULE_ABSENT_BECAUSE cheriscope_module_absent_because
+
 void mp_stress_init(void);
 #define MICROPY_PORT_INIT_FUNC (mp_stress_init(), cheriscope_pauses_init())
 

@@ -1,9 +1,8 @@
-# These need submodules or libraries that have no purecap build here.
-MICROPY_PY_BTREE = 0
-MICROPY_PY_FFI = 0
-MICROPY_PY_SSL = 0
+# The stage `tuned`, which is also the default of tunables.h.
+IS_TUNED = $(if $(filter-out %=4,$(filter -DMICROPY_CHERI_STAGE=%,$(CFLAGS_EXTRA))),,1)
 
-FROZEN_MANIFEST ?= $(VARIANT_DIR)/manifest.py
+include $(VARIANT_DIR)/modules.mk
+
 # The build wants micropython-lib to be present, though the manifest takes nothing from it.
 MPY_LIB_DIR = $(TOP)/ports/unix
 
@@ -22,4 +21,12 @@ QSTR_GLOBAL_DEPENDENCIES += $(VARIANT_DIR)/tunables.h $(VARIANT_DIR)/optimisatio
 # asyncio is frozen at -O3, which drops its line numbers. The builds that name functions need them.
 ifneq ($(filter -DMICROPY_CHERI_COUNTERS=1 -DMICROPY_CHERI_PYTHON_FRAMES=1,$(CFLAGS_EXTRA)),)
 MPY_CROSS_FLAGS += -O2
+endif
+
+# Alone among compilers, clang 19 sends the VM's handlers through one shared jump unless it is told
+# not to. That would undo much of MICROPY_OPT_VM_SPECIALISE.
+OWN_JUMPS = -mllvm -tail-dup-pred-size=1000 -mllvm -tail-dup-succ-size=1000
+ifeq ($(IS_TUNED)$(filter -DMICROPY_OPT_VM_SPECIALISE=0,$(CFLAGS_EXTRA)),1)
+$(BUILD)/py/vm.o: private CFLAGS += \
+	$(shell $(CC) $(OWN_JUMPS) -fsyntax-only -xc /dev/null 2>/dev/null && echo $(OWN_JUMPS))
 endif

@@ -17,7 +17,7 @@ def snug(a):
     return a
 def kernel():
     for n in range(700):
-        roomy(n)
+        roomy(a=n)  # With a keyword, the call is made in C, where a frame can spill.
         snug(n)
     for n in range(300):
         kept = bytearray(1000)

@@ -57,7 +57,8 @@ def test_each_allocation_gets_bounds_in_lines_that_only_a_board_compiles(known):
     requests = known.summary["allocator"]["purecap"]["requests"]
     operations = known.summary["capability_costs"]["purecap"]["operations"]
     # Freeing an object derives its bounds once more, to check them.
-    assert 600 <= requests <= operations["bounds"] <= 2 * requests
+    frames = known.summary["allocator"]["purecap"]["python_calls"]
+    assert 600 <= requests <= operations["bounds"] <= 2 * requests + frames
 
 
 def test_a_handler_s_casts_follow_from_its_executions(untuned):

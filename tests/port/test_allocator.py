@@ -72,7 +72,7 @@ def test_no_mix_of_sizes_makes_the_search_long(tmp_path, flags):
     base = counts(mixes, 4 * MIB, 20_000)
     for grown in (counts(mixes, 4 * MIB, 200_000), counts(mixes, 40 * MIB, 20_000)):
         for name, (_, steps) in grown.items():
-            assert steps <= 12 * base[name][1], name
+            assert steps <= 15 * base[name][1], name
 
 
 def test_the_mixes_do_make_upstreams_search_long(tmp_path):

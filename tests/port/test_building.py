@@ -143,3 +143,11 @@ def test_shared_objects_give_the_binary_that_a_plain_build_does(tmp_path, mode):
     subprocess.run(["./remake", "-j2"], cwd=port, capture_output=True, check=True)
     assert (port / "build/micropython").read_bytes() == second.read_bytes()
     assert (first.read_bytes() == second.read_bytes()) == (mode == "hybrid")
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("macro", ["VM_FLOAT", "COMPUTED_GOTO", "STR_SCAN", "VM_NAMES"])
+def test_turning_an_optimisation_off_turns_off_the_later_ones_that_need_it(macro):
+    flags = ("--mode", "hybrid", "-D", f"MICROPY_OPT_{macro}=0")
+    script = "print(sum({str(n): n / 2 for n in range(99)}.values()))"
+    assert cheriscope("run", *flags, "--", "-c", script).stdout == "2425.5\n"

@@ -44,16 +44,16 @@ def test_a_misuse_traps_in_checked_and_goes_unnoticed_in_hybrid(name):
     assert result.stderr.startswith(f"CHERI fault: {kind}\n")
 
 
-@pytest.mark.parametrize(
-    "stale",
-    [
-        "data += bytes(300)",  # In place or not, the object is no longer the size that it was.
-        "data = bytearray_at(addressof(data), 10); guard = bytearray(64); data += bytes(9000)",
-    ],
-)
-def test_a_stale_pointer_cannot_be_resized(stale):
-    setup = "data = bytearray(10)\nold = bytearray_at(addressof(data), 10)"
-    result = run_python("checked", f"{PRELUDE}{setup}\n{stale}\nold.append(1)")
+def test_a_stale_pointer_cannot_be_resized():
+    # A list shrinks in place. Its items follow its type and two counts.
+    script = """
+items = [None] * 100
+(header,) = struct.unpack("P", struct.pack("O", items))
+old = bytearray_at(struct.unpack("PQQP", bytearray_at(header, 48))[3], 1600)
+items.clear()
+old.append(1)
+"""
+    result = run_python("checked", PRELUDE + script)
     assert result.returncode == -SIGPROT
     assert "gc_check_allocation" in result.stderr
 

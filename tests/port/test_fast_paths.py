@@ -1,10 +1,12 @@
 """The optimisations of the stage `tuned` change nothing that a program can see.
 
 Each script in fast_paths/ prints a transcript. That of the stage `ported`, which has none of the
-optimisations, is the reference; where the language fixes the answers, so is CPython's.
+optimisations, is the reference; where the language fixes the answers, so is CPython's. Where
+stock falls short of the language, or takes minutes, CPython's is the only one.
 """
 
 import functools
+import re
 import sys
 from pathlib import Path
 
@@ -16,7 +18,8 @@ from support.interpreters import interpreter
 pytestmark = pytest.mark.slow
 
 SCRIPTS = Path(__file__).parent / "fast_paths"
-SUBJECTS = sorted(path.stem for path in SCRIPTS.glob("*.py") if path.stem != "transcript")
+BEYOND_STOCK = ["large_maps", "long_text", "sorting"]
+SUBJECTS = sorted({path.stem for path in SCRIPTS.glob("*.py")} - {"transcript", *BEYOND_STOCK})
 SAME_IN_CPYTHON = ["big_ints", "floats", "json_text", "sequences", "small_ints", "strings"]
 MODES = ["hybrid", "purecap", "checked", "checked-revoke"]
 HEAP = ["-X", "heapsize=32M"]
@@ -51,6 +54,53 @@ def test_tuned_prints_what_the_stock_interpreter_prints(mode, subject):
 def test_the_reference_agrees_with_cpython(subject):
     cpython = lines_from(sys.executable, "-B", "-X", "utf8", f"{subject}.py")
     assert_same(stock_lines(subject), cpython)
+
+
+@pytest.mark.parametrize("subject", BEYOND_STOCK)
+@pytest.mark.parametrize("mode", MODES)
+def test_tuned_prints_what_cpython_prints(mode, subject, tmp_path):
+    script = SCRIPTS / f"{subject}.py"
+    cpython = lines_from(sys.executable, "-B", "-X", "utf8", script, cwd=tmp_path)
+    assert_same(lines_from(interpreter(mode), *HEAP, script, cwd=tmp_path), cpython)
+
+
+FREE_MEMORY = """
+import gc, micropython, random
+random.seed(1)
+kept = [None] * 50
+for step in range(300):
+    for _ in range(random.randrange(200)):
+        place, size = random.randrange(50), random.choice((1, 30, 100, 3000, 20000))
+        if kept[place] and step % 2:
+            kept[place].extend(range(size // 50)) if size % 3 else kept[place].clear()
+        else:
+            kept[place] = [bytes(size)]
+    print("counted:", gc.mem_alloc(), gc.mem_free())
+    micropython.mem_info()
+"""
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_the_running_count_of_free_memory_is_what_a_walk_of_the_heap_finds(mode):
+    printed = "\n".join(lines_from(interpreter(mode), "-c", FREE_MEMORY))
+    counted = re.findall(r"counted: (\d+) (\d+)", printed)
+    assert len(set(counted)) > 200
+    assert counted == re.findall(r"used: (\d+), free: (\d+)", printed)
+
+
+@pytest.mark.parametrize(
+    ("store", "load"),
+    [
+        ("struct.pack_into('O', held, 4096, [7] * 9)", "struct.unpack_from('O', held, 4096)[0]"),
+        ("held = array.array('O', [[7] * 9 for _ in range(500)])", "held[400]"),
+    ],
+)
+def test_a_large_buffer_keeps_the_objects_in_it_alive(store, load):
+    script = (
+        f"import array, gc, struct\nheld = bytearray(8192)\n{store}\n"
+        f"for _ in range(9): gc.collect(); litter = [[0] * 9 for _ in range(2000)]\nprint({load})"
+    )
+    assert lines_from(interpreter("checked"), "-c", script) == [str([7] * 9), ""]
 
 
 def test_no_search_goes_wrong_in_the_reference():

@@ -31,6 +31,7 @@ WIDE_MODES = ["purecap", "c18n", "checked"]
 def test_structure_sizes_equal_a_cheri_compilers(tmp_path, flags):
     port = interpreter("purecap").parent / "src/ports/unix"
     folders = [f"-I{port / folder}" for folder in (".", "../..", "build", "variants/cheri")]
+    folders.append("-DMICROPY_CHERI_STAGE=3")  # The optimisations add a field.
     headers = ["bc", "objarray", "objfun", "objlist", "objstr", "objtuple", "objtype", "parse"]
     source = "".join(f'#include "py/{name}.h"\n' for name in headers)
     lines = "".join(f'printf("%zu ", sizeof({name}));' for name in CHERI_SIZES)

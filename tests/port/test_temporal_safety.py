@@ -31,23 +31,23 @@ HOLDERS = {
         def read(): return next(frame)
     """,
     "address in the middle": """
-        data = bytearray(b"o" * SIZE)
+        data = victim()
         middle = addressof(data) + SIZE // 2
-        outgrow(data)
+        free(data)
         def read(): return bytes_at(middle, 300)
     """,
     "structure in the middle": """
-        data = bytearray(b"o" * SIZE)
+        data = victim()
         layout = {"field": (uctypes.ARRAY | 0, uctypes.UINT8 | 300)}
         record = uctypes.struct(addressof(data) + SIZE // 2, layout)
-        outgrow(data)
+        free(data)
         def read(): return bytes(record.field)
     """,
     # Only a list shrinks in place. Its items follow its type and two counts.
     "tail of a shrunk object": """
         items = [None] * 100
         (header,) = struct.unpack("P", struct.pack("O", items))
-        tail = struct.unpack("PQQP", bytes_at(header, struct.calcsize("PQQP")))[3] + 400
+        tail = fields("PQQP", header)[3] + 400
         uctypes.bytearray_at(tail, 400)[:] = b"o" * 400
         items.clear()
         def read(): return bytes_at(tail, 400)
@@ -117,7 +117,7 @@ def test_a_thread_that_is_reading_a_pipe_loses_its_stale_buffer(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     script = f"""
         pipe = open({str(tmp_path / "pipe")!r}, "r+b")
-        data = bytearray(b"o" * 4 * SIZE)
+        data = victim(4 * SIZE)
         is_reading, has_read = [], []
         # Only their bytes come later, so the read cannot land on an object's header.
         newcomers = [bytearray(1) for _ in range(300)]
@@ -128,7 +128,7 @@ def test_a_thread_that_is_reading_a_pipe_loses_its_stale_buffer(tmp_path):
         _thread.start_new_thread(receive, ())
         wait_until(is_reading)
         time.sleep_ms(100)
-        outgrow(data)
+        free(data)
         gc.collect()
         for each in newcomers:
             each.extend(mold)
@@ -180,10 +180,10 @@ def test_views_stay_old_or_revoked_through_many_forced_collections():
 def test_running_out_of_memory_drains_the_quarantine(setting):
     script = f"""
         {setting}
-        data = bytearray(b"o" * 100000)
+        data = victim(100000)
         address = addressof(data)
         start = cheri.address(address)
-        outgrow(data)
+        free(data)
         # Nothing is freed from here on, and the quarantine is far below its limit.
         blocks = [None] * 300
         print(cheri.tag(address))

@@ -1,5 +1,7 @@
 """Upstream's own tests give the same results in every mode."""
 
+from collections import Counter
+
 import pytest
 
 from cheriscope.programs.micropython.upstream_tests import (
@@ -12,6 +14,17 @@ from support.upstream_runner import run_suite
 pytestmark = pytest.mark.slow
 
 WIDE_MODES = ("purecap", "c18n", "checked")
+ONLY_AT_TUNED = (
+    "extmod/cryptolib_aes256_cbc.py",
+    "extmod/hashlib_md5.py",
+    "extmod/hashlib_sha1.py",
+    "extmod/ssl_basic.py",
+    "multi_net/asyncio_tls_server_client.py",
+    "multi_net/ssl_cert_rsa.py",
+    "multi_net/sslcontext_verify_error.py",
+    "ports/unix/ffi_callback.py",
+    "ports/unix/ffi_float.py",
+)
 CASES = [
     pytest.param("tuned", ("hybrid", *WIDE_MODES, "checked-revoke"), id="tuned"),
     pytest.param("tuned", ("revoke",), id="revoke", marks=pytest.mark.full),
@@ -42,8 +55,15 @@ def test_every_mode_agrees_with_stock_hybrid(baseline, tmp_path, stage, modes):
             expected += listed["capabilities"]
         verdicts = run_suite(interpreter(mode, stage), tmp_path / mode)
         different = {
-            name: verdict for name, verdict in verdicts.items() if verdict != baseline[name]
+            name: verdict
+            for name, verdict in verdicts.items()
+            if verdict not in (baseline[name], "pass")
         }
+        if stage == "tuned":
+            assert {name: verdicts[name] for name in ONLY_AT_TUNED} == dict.fromkeys(
+                ONLY_AT_TUNED, "pass"
+            )
+        print(mode, Counter(verdicts.values()))
         if stage in ("block", "frame"):
             expected += [name for name in listed["half_the_blocks"] if name in different]
         assert different == dict.fromkeys(expected, "FAIL"), f"see {tmp_path / mode}"

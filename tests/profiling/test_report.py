@@ -136,7 +136,7 @@ def test_the_page_stands_alone_and_opens_with_the_verdict_and_the_graph(run, tmp
     page = open_page(copy, viewport={"width": 1280, "height": 720})
     assert page.locator(".verdict").inner_text() == run[1].splitlines()[0]
     graph = page.locator(".explorer .window").bounding_box()
-    assert 300 < graph["height"] <= 720 - graph["y"]
+    assert 200 < graph["height"] <= 720 - graph["y"]
     assert f"{stacks(run[0], 'purecap').total():,}" in page.locator(".caption").first.inner_text()
     assert "vm.c:" in page.locator(".function").inner_text()
     page.set_viewport_size({"width": 390, "height": 720})

@@ -61,7 +61,7 @@ def test_an_unpaired_mark_is_warned_of(tmp_path):
 
 @pytest.mark.slow
 def test_stacks_past_the_depth_are_counted_under_their_own_root(tmp_path):
-    source = "def down(n):\n    return n and down(n - 1)\ndown(40)"
+    source = "def down(n):\n    return n and down(n=n - 1)\ndown(40)"
     summary = profile(tmp_path / "out", script(tmp_path, source), *HYBRID, "--depth", 30)
     costs = stacks(tmp_path / "out", "hybrid")
     cut = sum(cost for stack, cost in costs.items() if stack[0] == "[truncated]")

@@ -12,7 +12,7 @@ def down(n):
     if n == 0:
         raise ValueError(str(sum(numbers(5))) + "x" * 40)
     try:
-        return down(n - 1)
+        return down(n=n - 1)  # With a keyword, the call is made in C.
     finally:
         n += 1
 
@@ -25,7 +25,7 @@ def numbers(n):
 
 for attempt in range(3):
     try:
-        down(100)
+        down(n=100)
     except ValueError:
         generator = numbers(3)
         next(generator)

@@ -69,5 +69,5 @@ def test_a_budget_holds_a_script_to_its_stored_baseline(tmp_path):
 
     script(tmp_path, APPENDS + "items.reverse()\nitems.sort()\n", "app.py")
     status, printed = run_pytest()
-    assert status == 1 and "above the limit of 2%" in printed and "mp_quicksort" in printed
+    assert status == 1 and "above the limit of 2%" in printed and "stable_sort" in printed
     assert Path(re.search(r"The differential graph: (.*)", printed)[1]).is_file()

@@ -8,16 +8,29 @@ from uctypes import addressof, bytes_at
 SIZE = 1000
 occupants = []
 
-def outgrow(data):
-    before = cheri.address(addressof(data))
-    while cheri.address(addressof(data)) == before:
-        occupants.append(bytearray(2 * SIZE))
-        data.extend(bytes(8 * SIZE))
+owners = {}
+
+def fields(layout, address):
+    return struct.unpack(layout, bytes_at(address, struct.calcsize(layout)))
+
+def victim(size=SIZE):
+    # A view of a stream's buffer, which closing the stream frees.
+    owner = io.BytesIO(size)
+    (header,) = struct.unpack("P", struct.pack("O", owner))
+    address = fields("QQP", fields("PP", header)[1])[2]
+    owners[cheri.address(address)] = owner
+    data = uctypes.bytearray_at(address, size)
+    for start in range(0, size, 100):
+        data[start : start + 100] = b"o" * 100
+    return data
+
+def free(data):
+    owners.pop(cheri.address(addressof(data))).close()
 
 def stale_view():
-    data = bytearray(b"o" * SIZE)
+    data = victim()
     view = memoryview(data)
-    outgrow(data)
+    free(data)
     return view
 
 def occupy(count=1500):
@@ -60,11 +73,11 @@ TO_AND_FRO = """
         ballast = [None] * 60000
         for _ in range(20):
             is_running, must_stop, tagged = [], [], []
-            data = bytearray(b"o" * SIZE)
+            data = victim()
             shared[0] = addressof(data)
             _thread.start_new_thread(shuttle, (is_running, must_stop, tagged))
             wait_until(is_running)
-            outgrow(data)
+            free(data)
             gc.collect()
             must_stop.append(True)
             wait_until(tagged)

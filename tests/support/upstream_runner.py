@@ -22,7 +22,7 @@ from cheriscope.programs.micropython.upstream_tests import (
     script_names,
 )
 
-_TWO_PROCESSES = ("multi_net/asyncio_tcp_*.py", "multi_net/tcp_*.py", "multi_net/udp_*.py")
+_TWO_PROCESSES = ("multi_net/*.py",)
 # A busy machine can fail a test that watches the clock, so such a test gets more tries. The
 # runner watches it for the REPL's tests.
 _WATCHES_CLOCK = re.compile(rb"sleep|ticks_|time\(|timeout")

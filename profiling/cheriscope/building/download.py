@@ -1,15 +1,67 @@
 """Downloads a source archive, from this machine's Debian mirror if it has one."""
 
+import hashlib
+import os
 import shutil
 import subprocess
+import tarfile
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import msgspec
+
+from cheriscope.building.cache import cache_key, cached
 from cheriscope.errors import InputError, RunError
 from cheriscope.files import writing
+from cheriscope.messages import step
+
+TREE = "src"
+"""The folder of a cache entry that holds its source."""
 
 _TIMEOUT_SECONDS = 60
+
+
+class Download(msgspec.Struct, forbid_unknown_fields=True):
+    """A tar archive with one folder at its top."""
+
+    sha256: str
+    debian: str | None = None
+    """Its path below a Debian mirror."""
+    url: str | None = None
+
+
+def downloaded(name: str, wanted: Download) -> Path:
+    """The cache's entry for an archive, which is unpacked in its TREE."""
+
+    def unpack(entry: Path, archive: Path) -> None:
+        if hashlib.sha256(archive.read_bytes()).hexdigest() != wanted.sha256.lower():
+            raise InputError("its SHA-256 is not the one given")
+        try:
+            with tarfile.open(archive) as tar:
+                for member in tar:
+                    parts = Path(member.name).parts[1:]
+                    if member.isfile() and parts and ".." not in parts:
+                        member.name = str(Path(TREE, *parts))
+                        member.mode = member.mode & 0o755 | 0o600
+                        member.uid, member.gid, member.uname, member.gname = (
+                            os.getuid(),
+                            os.getgid(),
+                            "",
+                            "",
+                        )
+                        tar.extract(member, entry)
+        except tarfile.TarError as error:
+            raise InputError("it is not a tar archive") from error
+
+    def obtain(entry: Path) -> None:
+        with step(f"Downloading {name}"):
+            try:
+                download(wanted.debian, wanted.url, entry, lambda archive: unpack(entry, archive))
+            except RunError as error:
+                raise RunError(f"cannot download {name} ({error})") from error
+
+    return cached(f"tree-{cache_key(wanted.sha256)}", obtain)
 
 
 def download(

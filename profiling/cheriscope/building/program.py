@@ -46,6 +46,8 @@ class Job:
     """Where a native run is pinned. None leaves the choice to the target."""
     environment: Mapping[str, str] = field(default_factory=dict)
     """Added to the target's small fixed environment. The caller's own is not passed on."""
+    marker: str | None = None
+    """The pattern of the function whose calls end its phases, if that is not our own."""
 
     def __str__(self) -> str:
         return f"{self.workload.name} in {self.build.configuration.in_words}"

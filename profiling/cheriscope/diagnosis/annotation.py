@@ -66,13 +66,16 @@ class Annotation:
     def by_handler(self, jumps: Edges | None) -> dict[str, HandlerCost]:
         """Split the interpreter loop's cost by opcode handler, using jump counts if known."""
         if jumps:
-            names = {handler.address: handler.name for handler in self.code.handlers}
+            names = {handler.address: handler.family for handler in self.code.handlers}
             return bytecodes.by_edges(self.costs, jumps, self.instructions, names)
         successors = {each.address: each.successors for each in self.instructions}
         entry_code = reachable(successors, [self.function.start])
-        return bytecodes.by_reach(
-            self.costs, self.code.reaching_handlers(self.function), entry_code
-        )
+        families = {handler.name: handler.family for handler in self.code.handlers}
+        reaching = {
+            address: sorted({families[name] for name in names})
+            for address, names in self.code.reaching_handlers(self.function).items()
+        }
+        return bytecodes.by_reach(self.costs, reaching, entry_code)
 
 
 def annotations(code: MachineCode, profile: Profile, name: str) -> list[Annotation]:

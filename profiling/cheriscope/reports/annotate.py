@@ -1,6 +1,7 @@
 """`annotate`: finds a function, or an opcode handler, in a run folder or a recording."""
 
 import difflib
+import re
 from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -101,7 +102,7 @@ def _capability_marks(
     def line_of(place: Place) -> SourceLine | None:
         in_handler = handler is None or handler in (
             place.handler,
-            *(place.handler or "").split("|"),
+            *re.split(r"\||\+\d+", place.handler or ""),
         )
         is_own = place.function == function and in_handler
         return SourceLine(place.file, place.line) if is_own else None
@@ -110,14 +111,17 @@ def _capability_marks(
 
 
 def _handler(subject: Subject, name: str) -> tuple[Annotation, set[int]]:
-    handlers = {
-        part: h.name for h in subject.code.handlers for part in (h.name, *h.name.split("|"))
-    }
+    handlers: dict[str, set[str]] = {}
+    for each in subject.code.handlers:
+        for part in (each.name, *each.name.split("|"), *each.family.split("|")):
+            handlers.setdefault(part, set()).add(each.name)
     interpreter = annotations(subject.code, subject.profile, INTERPRETER_FUNCTION)
     if name in handlers and interpreter:
         whole = interpreter[0]
         reaching = subject.code.reaching_handlers(whole.function)
-        addresses = {address for address, names in reaching.items() if names == [handlers[name]]}
+        addresses = {
+            address for address, names in reaching.items() if names and handlers[name] >= set(names)
+        }
         costs = {address: cost for address, cost in whole.costs.items() if address in addresses}
         return replace(whole, costs=costs), addresses
     if name in subject.profile.addresses:

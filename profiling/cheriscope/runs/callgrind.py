@@ -24,8 +24,11 @@ _ADAPTER_PREFIX = "__purecap_"
 _ADAPTER_FRAME = re.compile(rf"(?<![^{SEPARATOR}]){_ADAPTER_PREFIX}[^{SEPARATOR}]*{SEPARATOR}")
 
 
-def read_totals(folder: Path, executable: Path) -> Measurement | None:
-    """The measured region's events, from a recording without stacks. None if it has none."""
+def read_totals(folder: Path, executable: Path | None) -> Measurement | None:
+    """The measured region's events, from a recording without stacks. None if it has none.
+
+    Given the executable, the shifts that scale an index are counted too.
+    """
     dumps = read_function_costs(folder / RECORDING)
     names = phase_names(len(dumps))
     measured = [dump for phase, dump in zip(names, dumps, strict=True) if phase == KERNEL]
@@ -45,7 +48,11 @@ def read_totals(folder: Path, executable: Path) -> Measurement | None:
         scope=_scope(len(dumps)),
         crossings=sum(dump.crossings for dump in measured),
         adapters=adapters,
-        index_shifts=index_shifts(load_elf(executable), _without_adapters(instructions)),
+        index_shifts=(
+            index_shifts(load_elf(executable), _without_adapters(instructions))
+            if executable
+            else None
+        ),
     )
 
 

@@ -3,6 +3,7 @@
 The computed-goto table says so, for x86-64, A64 and C64 alike, and with pointers of 8 or 16 bytes.
 """
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -26,6 +27,11 @@ class Handler(NamedTuple):
     operand follows: BINARY_OP_MULTI+27.
     """
     opcodes: tuple[int, ...]
+
+    @property
+    def family(self) -> str:
+        """The name without any operand, which a family's handlers share."""
+        return re.sub(r"\+\d+", "", self.name)
 
 
 def opcode_handlers(elf: ElfFile, pointers: Pointers | None = None) -> list[Handler]:
@@ -55,14 +61,16 @@ def _named_tables(elf: ElfFile) -> Iterator[tuple[int, int]]:
 
 
 def _tables_by_shape(targets: dict[int, int]) -> Iterator[tuple[int, int]]:
-    """Find tables in a stripped file by the runs of equal entries that opcode families make."""
-    first = FAMILIES["LOAD_FAST_MULTI"].start
+    """Find tables in a stripped file by the run of equal entries that the small integers make."""
+    small_ints = FAMILIES["LOAD_CONST_SMALL_INT_MULTI"]
     for stride in _POINTER_SIZES:
         for place, target in targets.items():
             if targets.get(place + stride) == target != targets.get(place - stride, target):
-                start = place - first * stride
-                runs = [{targets.get(start + o * stride) for o in f} for f in FAMILIES.values()]
-                if all(len(run) == 1 for run in runs) and len(set().union(*runs)) == len(runs):
+                start = place - small_ints.start * stride
+                entries = [targets.get(start + opcode * stride) for opcode in range(OPCODE_COUNT)]
+                same = [opcode for opcode, entry in enumerate(entries) if entry == target]
+                # The first opcode and the last are both invalid.
+                if same == [*small_ints] and entries[0] == entries[-1]:
                     yield start, stride
 
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cheriscope.errors import InputError
-from cheriscope.model.measurement import Measurement, Sampling
+from cheriscope.model.measurement import KERNEL, Measurement, Sampling
 from cheriscope.runs.callgrind import MARKER, RECORDING, read_totals
 from cheriscope.runs.samplers import compress
 from cheriscope.targets.interface import TooManyStacks, failure
@@ -54,8 +54,9 @@ def record(launch: Launch, sampling: Sampling) -> None:
 
 def count(launch: Launch) -> Measurement:
     _simulate(launch, _TOTALS_FLAGS, limited=False)
-    measurement = read_totals(launch.folder, launch.job.build.path)
-    if measurement is None:
+    is_ours = launch.job.marker is None
+    measurement = read_totals(launch.folder, launch.job.build.path if is_ours else None)
+    if measurement is None or not (is_ours or measurement.scope == KERNEL):
         raise failure(launch.job, launch.folder, "callgrind's recording holds no measured region")
     return measurement
 
@@ -77,7 +78,8 @@ def _simulate(launch: Launch, flags: tuple[str, ...], *, limited: bool) -> bool:
     # valgrind expands % in these paths. A child process writes under its own id.
     scratch, folder = (str(path).replace("%", "%%") for path in (launch.scratch, launch.folder))
     files = (f"--callgrind-out-file={scratch}/callgrind.%p", f"--log-file={folder}/valgrind.log")
-    tool = [find_tool("valgrind"), *FLAGS, *flags, *files]
+    common = (flag.replace(MARKER, launch.job.marker or MARKER) for flag in FLAGS)
+    tool = [find_tool("valgrind"), *common, *flags, *files]
     ending = launch.start(tool, over_budget if limited else None)
     recording = output(ending.pid)
     if limited and not ending.timed_out:

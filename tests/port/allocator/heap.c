@@ -1,6 +1,11 @@
 #include "heap.h"
 
+#include "py/namecache.h"
+
 mp_state_ctx_t mp_state_ctx;
+#if MICROPY_OPT_NAME_CACHE
+mp_name_cache_t mp_name_cache;
+#endif
 size_t search_steps;
 size_t finalisers_run;
 

@@ -33,7 +33,7 @@ print([copy is name for copy, name in zip(COPIES, NAMES)])
 INTS = list(range(-3, 14)) + [17, 34, 2**61, -(2**61)]
 # No tuples or None, whose hashes are addresses. No bytes: each comparison with a str prints a
 # warning, and how many are made depends on caches.
-OTHERS = [True, False, 1.0, 2.5, 2**70, 2**70 + 5 - 2**70, Like(3), Like("x"), "z" * 300]
+OTHERS = [True, False, 1.0, 2.0, 2**63, 2**70 + 5 - 2**70, Like(3), Like("x"), "z" * 300]
 POOLS = [NAMES, INTS, NAMES + COPIES, NAMES + COPIES + INTS, NAMES + COPIES + INTS + OTHERS]
 
 for _ in rounds(4):
@@ -90,5 +90,7 @@ print([large[name] for name in NAMES * 2], list(large)[::5000], len(large))
 
 pairs = {(n % 5, pick(["a", "b", 1, 1.0, True])): n for n in range(60)}
 print(
-    sorted(pairs.values()), hash((1, -2)) - hash((0, 0)), hash((2**61, "a")) == hash((2.0**61, "a"))
+    sorted(pairs.values()),
+    hash((1, -2)) == hash((1.0, -2)),
+    hash((2**61, "a")) == hash((2.0**61, "a")),
 )

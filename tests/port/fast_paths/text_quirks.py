@@ -21,13 +21,13 @@ for pattern in ("a{:c}", "{:c}a", "abcdefgh{:c}i", "a\n{:c}", "'{:c}"):
         s = pattern.format(code)
         print(repr(s), len(s), s.encode(), json.dumps(s).encode(), s.upper().encode())
 
-print(["abcdefghijkl".count(part, 9, 2) for part in ("", "a")], "abc".find("", 2, 1))
+print("abcdefghijkl".count("a", 9, 2), "abc".find("", 2, 1))
 print(repr("\u00e9a\u20ac\U0001f600'"), bytearray(b" Ab ").strip(), bytearray(b"Ab").upper())
 
 for length in list(range(12)) + [254, 255, 256, 257]:
     s = "".join([pick("ab\u00e9") for _ in range(length)])[:length]
     for made in (s, s.upper(), (s + "x")[:-1], s.encode(), s.encode().lower(), "q" * length):
-        print(hash(made), made[:] is made, made + made[:0] is made, end=" ")
+        print(hash(made) & 0xFFFF, made[:] is made, made + made[:0] is made, end=" ")
     print()
 
 
@@ -59,6 +59,6 @@ for n in range(9000):
 for n in range(0, 9000, 45):
     setattr(holder, f"name{n}", n)
 print(sum([f"name{n}" is "name" + str(n) for n in range(0, 9100, 7)]))
-print([getattr(holder, name) for name in early], [hash(name) for name in early])
-print([(hash(f"name{n}"), hasattr(holder, f"name{n}")) for n in range(8990, 6000, -25)])
-print([name in holder.__dict__ for name in early], list(holder.__dict__))
+print([getattr(holder, name) for name in early], [hash(name) & 0xFFFF for name in early])
+print([(hash(f"name{n}") & 0xFFFF, hasattr(holder, f"name{n}")) for n in range(8990, 6000, -25)])
+print([name in holder.__dict__ for name in early], sorted(holder.__dict__))

@@ -141,5 +141,5 @@ def without_heap(make):
         micropython.heap_unlock()
 
 
-for body in ("lambda: 1", "lambda a=1: 1", "lambda: x", "x * x", "[x]"):
+for body in ("lambda: 1", "lambda a=1: 1", "lambda: x", "x * 1j", "[x]"):
     without_heap(eval(f"lambda x: {body}"))

@@ -10,6 +10,7 @@ from typing import Annotated
 
 import msgspec
 
+from cheriscope.building.download import Download, downloaded
 from cheriscope.errors import InputError, known, unknown_name
 from cheriscope.model.project import Project
 from cheriscope.model.workload import Workload
@@ -36,7 +37,7 @@ class Description(msgspec.Struct, forbid_unknown_fields=True):
     executable: str
     name: _Name | None = None
     summary: str = ""
-    source: str | trees.Download = "."
+    source: str | Download = "."
     arguments: tuple[str, ...] = ()
     """Come before each workload's."""
     workloads: dict[_Name, WorkloadTable] = {}
@@ -110,7 +111,7 @@ def from_description(given: str) -> DescribedProgram:
         folder = os.path.relpath(path.parent / description.source)
         entry = trees.snapshot(Path(folder))
     else:
-        folder, entry = None, trees.downloaded(name, description.source)
+        folder, entry = None, downloaded(name, description.source)
     words = ("--program", os.path.relpath(given) if is_file else given)
     project = Project(name, words, entry.name, description.build, description.executable, folder)
     return DescribedProgram(project, description, path.parent, path)

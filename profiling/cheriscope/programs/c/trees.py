@@ -4,23 +4,18 @@ import hashlib
 import os
 import re
 import shutil
-import tarfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import msgspec
-
 from cheriscope.building.cache import cache_key, cache_root, cached, digest_files
-from cheriscope.building.download import download
+from cheriscope.building.download import TREE
 from cheriscope.building.git import GitError, git
-from cheriscope.errors import InputError, RunError
-from cheriscope.messages import step
+from cheriscope.errors import InputError
 from cheriscope.model.project import Project
 from cheriscope.model.source import Source, SourceRequest
 from cheriscope.programs import changes
 from cheriscope.runs.layout import MANIFEST
 
-_TREE = "src"
 _INCLUDE = re.compile(rb'^(?:\xef\xbb\xbf)?[ \t]*#[ \t]*include[ \t]*"([^"\n\0]+)"', re.MULTILINE)
 _COMPILED = (b"\x7fELF", b"!<arch>\n", b"!<thin>\n")
 _NO_SOURCE = (".git", ".hg", ".svn", "__pycache__")
@@ -29,17 +24,8 @@ _MARKS_OF_PRODUCTS = ("pyvenv.cfg", "CMakeCache.txt", "CACHEDIR.TAG")
 _MOST_BYTES, _MOST_FILES = 1 << 30, 100_000
 
 
-class Download(msgspec.Struct, forbid_unknown_fields=True):
-    """A tar archive with one folder at its top."""
-
-    sha256: str
-    debian: str | None = None
-    """Its path below a Debian mirror."""
-    url: str | None = None
-
-
 def tree_of(project: Project, source: Source | None) -> Path:
-    return cache_root() / (source or project).entry / _TREE
+    return cache_root() / (source or project).entry / TREE
 
 
 def snapshot(folder: Path, only: Sequence[str] = ()) -> Path:
@@ -51,9 +37,9 @@ def snapshot(folder: Path, only: Sequence[str] = ()) -> Path:
     inside = sorted(file for file in files if file.is_relative_to(folder))
 
     def copy(entry: Path) -> None:
-        (entry / _TREE).mkdir()
+        (entry / TREE).mkdir()
         for file in inside:
-            place = entry / _TREE / file.relative_to(folder)
+            place = entry / TREE / file.relative_to(folder)
             place.parent.mkdir(parents=True, exist_ok=True)
             # With its date, by which make decides whether to generate `configure` again.
             shutil.copy2(file, place)
@@ -105,37 +91,6 @@ def _holds_source(folder: Path) -> bool:
     return not (is_made or folder.name in _NO_SOURCE or folder == cache_root())
 
 
-def downloaded(name: str, wanted: Download) -> Path:
-    def unpack(entry: Path, archive: Path) -> None:
-        if hashlib.sha256(archive.read_bytes()).hexdigest() != wanted.sha256.lower():
-            raise InputError("its SHA-256 is not the one given")
-        try:
-            with tarfile.open(archive) as tar:
-                for member in tar:
-                    parts = Path(member.name).parts[1:]
-                    if member.isfile() and parts and ".." not in parts:
-                        member.name = str(Path(_TREE, *parts))
-                        member.mode = member.mode & 0o755 | 0o600
-                        member.uid, member.gid, member.uname, member.gname = (
-                            os.getuid(),
-                            os.getgid(),
-                            "",
-                            "",
-                        )
-                        tar.extract(member, entry)
-        except tarfile.TarError as error:
-            raise InputError("it is not a tar archive") from error
-
-    def obtain(entry: Path) -> None:
-        with step(f"Downloading {name}"):
-            try:
-                download(wanted.debian, wanted.url, entry, lambda archive: unpack(entry, archive))
-            except RunError as error:
-                raise RunError(f"cannot download {name} ({error})") from error
-
-    return cached(f"tree-{cache_key(wanted.sha256)}", obtain)
-
-
 def changed(project: Project, request: SourceRequest) -> Source:
     """The project's source as another tree has it, at a revision, or with patches."""
     if request.modules:
@@ -146,15 +101,15 @@ def changed(project: Project, request: SourceRequest) -> Source:
         base = snapshot(folder, project.files) if folder else cache_root() / project.entry
 
     def apply(entry: Path) -> None:
-        shutil.copytree(base / _TREE, entry / _TREE)
+        shutil.copytree(base / TREE, entry / TREE)
         for path, patch in zip(request.patches, patches, strict=True):
             try:
-                git(entry / _TREE, "apply", "--whitespace=nowarn", stdin=patch, outside=True)
+                git(entry / TREE, "apply", "--whitespace=nowarn", stdin=patch, outside=True)
             except GitError as error:
                 raise InputError(f"{path}: does not apply to {project.name}: {error}") from error
 
     entry = cached(f"tree-{cache_key(base.name, patches)}", apply) if patches else base
-    sides = contents(tree_of(project, None)), contents(entry / _TREE)
+    sides = contents(tree_of(project, None)), contents(entry / TREE)
     return Source(
         entry.name,
         "",

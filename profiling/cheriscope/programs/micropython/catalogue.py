@@ -31,6 +31,8 @@ class Benchmark:
     constants: Mapping[str, int | str] = field(default_factory=dict)
     expected: Mapping[str, str] | None = None
     every_core: bool = False
+    needs_micropython: bool = False
+    needs_tuned: bool = False
 
     @property
     def groups(self) -> list[str]:
@@ -119,4 +121,6 @@ def _from_entry(entry: Benchmark, size: str) -> Workload:
         expected=answers[entry.name][size],
         held_out=entry.held_out,
         every_core=entry.every_core,
+        needs_micropython=entry.needs_micropython or entry.expected is not None,
+        needs_tuned=entry.needs_tuned,
     )

@@ -17,6 +17,7 @@ from cheriscope.messages import step
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.modes import STAGES, Mode, Stage
 from cheriscope.programs import macros
+from cheriscope.programs.micropython import mbedtls
 from cheriscope.programs.micropython import source as sources
 from cheriscope.programs.micropython.incremental import continue_from
 from cheriscope.programs.micropython.user_source import MODULES
@@ -49,17 +50,23 @@ def build_interpreter(
     version = (
         configuration.source.version if configuration.source else sources.micropython_version()
     )
+    wants_tls = stage == STAGES["tuned"] and str(defines.get("MICROPY_PY_SSL")) != "0"
+    tls = mbedtls.source() if wants_tls else None
 
     def entry_name(link_flags: tuple[str, ...], tree: Path = source) -> str:
         parts = (tree.name, compiler.identity, compiler.flags, compiler.make_variables, c_flags)
         probe = [BOARD_PROBE.read_bytes()] * compiler.for_board
-        return f"micropython-{cache_key(_RECIPE_VERSION, parts, link_flags, *probe)}"
+        return (
+            f"micropython-{cache_key(_RECIPE_VERSION, parts, tls and tls.name, link_flags, *probe)}"
+        )
 
     def compile_and_link(folder: Path) -> None:
         require_macros(defines, source)
         finished = existing(entry_name((), ours)) if source != ours else None
         if not (finished and continue_from(finished / "src", ours, source, folder / "src")):
             shutil.copytree(source, folder / "src", ignore=shutil.ignore_patterns("tests"))
+            if tls:
+                mbedtls.add_to(folder / "src", tls)
         if compiler.for_board:
             shutil.copy(BOARD_PROBE, folder / _PORT / "variants" / sources.VARIANT)
         is_ours = version == sources.micropython_version()

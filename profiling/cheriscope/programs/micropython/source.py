@@ -37,18 +37,18 @@ _MESSAGE = re.compile(rb"\A.*?^(?=diff --git |--- )", re.DOTALL | re.MULTILINE)
 
 
 @cache
-def _pin() -> dict[str, Any]:
+def pin() -> dict[str, Any]:
     return tomllib.loads((resources.PORT / "source.toml").read_text())
 
 
 def micropython_version() -> str:
-    return str(_pin()["version"])
+    return str(pin()["version"])
 
 
 def pristine_source() -> Path:
     """The parts of upstream's tree that the project uses, verified and unchanged."""
     _check_given_source()
-    return cached(f"source-{cache_key(_pin()['digests'])}", _obtain)
+    return cached(f"source-{cache_key(pin()['digests'])}", _obtain)
 
 
 def series_patches() -> list[Path]:
@@ -57,7 +57,7 @@ def series_patches() -> list[Path]:
 
 def used_parts(*, tests: bool) -> list[str]:
     """The files and folders of upstream's tree that the project uses."""
-    return [part for part in _pin()["digests"] if tests or part != "tests"]
+    return [part for part in pin()["digests"] if tests or part != "tests"]
 
 
 def tree_of(source: Source | None) -> Path:
@@ -70,7 +70,7 @@ def patched_source() -> Path:
     series = series_patches()
     # Rewording a patch's message changes no build.
     contents = [_MESSAGE.sub(b"", patch.read_bytes()) for patch in series]
-    name = f"patched-{cache_key(_pin()['digests'], contents, digest_files(OUR_VARIANT))}"
+    name = f"patched-{cache_key(pin()['digests'], contents, digest_files(OUR_VARIANT))}"
 
     def apply(tree: Path) -> None:
         shutil.copytree(pristine_source(), tree, dirs_exist_ok=True)
@@ -86,7 +86,7 @@ def _check_given_source() -> None:
     """Verify MICROPYTHON_SRC, even if the cache has the source. Once is enough until it changes."""
     if given := os.environ.get(_GIVEN):
         origin = Path(given).expanduser().absolute()
-        parts = [origin / part for part in _pin()["digests"]] if origin.is_dir() else [origin]
+        parts = [origin / part for part in pin()["digests"]] if origin.is_dir() else [origin]
         files = (file for part in parts for file in files_under(part))
         state = [(file, file.stat().st_ctime_ns) for file in files]
 
@@ -94,7 +94,7 @@ def _check_given_source() -> None:
             with tempfile.TemporaryDirectory(prefix="cheriscope-") as scratch:
                 _obtain(Path(scratch))
 
-        cached(f"verified-{cache_key(_pin()['digests'], origin, state)}", verify)
+        cached(f"verified-{cache_key(pin()['digests'], origin, state)}", verify)
 
 
 def _obtain(tree: Path) -> None:
@@ -110,7 +110,7 @@ def _obtain(tree: Path) -> None:
 def _download(tree: Path) -> None:
     unpack = partial(_take_source, tree=tree, shown_as="the archive")
     try:
-        download(_pin()["debian_archive"], _pin()["release_archive"], tree, unpack)
+        download(pin()["debian_archive"], pin()["release_archive"], tree, unpack)
     except RunError as error:
         raise RunError(
             f"cannot download MicroPython ({error}); "
@@ -147,7 +147,7 @@ def _take_source(origin: Path, tree: Path, shown_as: str) -> None:
         copy_used(origin, tree, tests=True)
     except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError) as error:
         raise InputError(f"{shown_as}: not a whole tar or zip archive") from error
-    for part, expected in _pin()["digests"].items():
+    for part, expected in pin()["digests"].items():
         files = files_under(tree / part)
         if digest_files(tree, files) != expected:
             cause = "differs from the release" if files else "is missing"

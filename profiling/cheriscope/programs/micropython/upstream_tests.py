@@ -31,7 +31,7 @@ _FOLDERS = (
     "thread",
     "unicode",
 )
-# The other network tests need TLS or a host on the internet.
+# The other network tests need a second process, or a host on the internet.
 _LOOPBACK = ("net_hosted/accept_*.py", "net_hosted/asyncio_*.py")
 # It races a deadline, and upstream's own CI leaves it out.
 _UNRELIABLE = "thread/stress_schedule.py"

@@ -23,7 +23,7 @@ MODULES = "c_modules"
 _FACTS, _DIFF = ".source.json", ".source.diff"
 _SIGN_OF_SERIES = "py/capability.h"  # One of the first patches adds it.
 _VERSION_PART = re.compile(r"#define MICROPY_VERSION_(?:MAJOR|MINOR|MICRO) \(?(\d+)")
-_SWITCH = re.compile(r"^\+#ifndef (MICROPY_OPT_\w+)", re.MULTILINE)
+_SWITCH = re.compile(r"^\+#ifndef (MICROPY_(?:OPT|CHECK)_\w+)", re.MULTILINE)
 _MOST_MODULE_BYTES = 64 << 20
 
 
