@@ -145,9 +145,10 @@ def folder_reader(folder: Path) -> Reader:
 
 
 def source_texts(lines: set[SourceLine], read: Reader) -> dict[SourceLine, str]:
+    """The text of each line that has one. Compilers give line 0 to code that they made up."""
     files = {path: (read(path) or b"").splitlines() for path in {line.path for line in lines}}
     return {
         line: " ".join(files[line.path][line.number - 1].decode(errors="replace").split())
         for line in lines
-        if line.number <= len(files[line.path])
+        if 1 <= line.number <= len(files[line.path])
     }
