@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.profiles import script, stacks
+from support.stand_ins import COMPILER_BUILD
 
 
 def profile(board, tmp_path, **options):
@@ -19,7 +20,7 @@ def test_the_board_compiles_with_neither_python_nor_make(board, tmp_path):
         (board.folder / "bin" / absent).chmod(0o755)
     profile(board, tmp_path, sdk=False)
     built = json.loads((tmp_path / "out/manifest.json").read_text())["details"]["modes"]["purecap"]
-    assert built["compiler"] == "clang version 17.0.0 (stand-in 1)"
+    assert built["compiler"] == f"clang version 17.0.0 (stand-in {COMPILER_BUILD})"
     assert built["flags"][:2] == ["-march=morello", "-mabi=purecap"]
     compiled_with = (tmp_path / "out/raw/purecap/micropython").read_bytes().splitlines()[-1].split()
     assert {b"-mabi=purecap", b"-O3", b"-fno-omit-frame-pointer"} <= {*compiled_with}

@@ -11,6 +11,7 @@ import socket
 import subprocess
 import sys
 import time
+import zlib
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -27,6 +28,8 @@ EVENTS = (
 _HERE = Path(__file__).parent
 _PROGRAMS = "cc cpuset env kenv kldstat pmcstat procstat sysctl time uname"
 _E_MACHINE, _RISCV = 18, b"\xf3"
+# Cached builds are keyed by the compiler's version, so that must change when its stand-in does.
+COMPILER_BUILD = zlib.crc32((_HERE / "programs.sh").read_bytes())
 _SETTINGS = {
     "release": "24.05",
     "machine": "aarch64c",
@@ -40,7 +43,7 @@ _SETTINGS = {
     "counters": 6,
     "known_events": EVENTS,
     "compiler": "sound",
-    "compiler_build": 1,
+    "compiler_build": COMPILER_BUILD,
     **dict.fromkeys(("stubborn_revoker", "dead_revoker", "lossy", "drop_at", "dear_crossings"), ""),
 }
 _INHERITED = ("HOME", "CHERISCOPE_CACHE", "XDG_CACHE_HOME", "MICROPYTHON_SRC")

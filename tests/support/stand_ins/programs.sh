@@ -112,7 +112,7 @@ statcounters() {
 
 host_interpreter() {
     [ -x "$1" ] || return
-    case $1 in */program) tail -n 1 "$1" | sed 's/.* runs as //' && return ;; esac
+    case $1 in */program) unpack_c_program "$1" && return ;; esac
     defines=$(tail -n 1 "$1" | tr ' ' '\n' | grep -a '^-DMICROPY_CHERI_[CP]' | tr -d '\n')
     link=$shared/host$(echo "$defines" | tr = _) # env would take a path with = for a variable.
     [ -e "$link" ] || helper host-interpreter "$defines" "$link"
@@ -245,7 +245,8 @@ cc() {
     esac
 }
 
-# A C program is really compiled, for the host. Its Morello-shaped file says where that is.
+# A C program is really compiled, for the host. Its Morello-shaped file carries that inside it, since
+# the cache keeps a build for longer than a test's folders last.
 c_program_cc() {
     flags=$*
     for word; do
@@ -254,6 +255,11 @@ c_program_cc() {
     done
     clang-19 "$@" || return
     case " $* " in *" -c "*) return ;; esac
-    real=$(mktemp "$shared/c-program-XXXXXX") && mv "$output" "$real" || return
-    { cat "$shared/$abi" && echo && echo "$flags runs as $real"; } >"$output"
+    real=$(base64 -w 0 "$output") || return
+    { cat "$shared/$abi" && printf '\n%s\n%s\n' "$real" "$flags"; } >"$output"
+}
+
+unpack_c_program() {
+    real=$(mktemp "$shared/c-program-XXXXXX") || return
+    tail -n 2 "$1" | head -n 1 | base64 -d >"$real" && chmod +x "$real" && echo "$real"
 }
