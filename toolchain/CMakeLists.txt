@@ -31,8 +31,12 @@ target_link_libraries(purecap-cc "${LLVM_ROOT}/lib/libclang-cpp.so" "${LLVM_ROOT
 file(COPY include DESTINATION "${HOME_FOLDER}")
 # For build systems that want the compiler to be one word.
 file(MAKE_DIRECTORY "${HOME_FOLDER}/bin")
-foreach(flag checked c18n count)
-    file(CREATE_LINK purecap-cc "${HOME_FOLDER}/bin/purecap-cc-${flag}" SYMBOLIC)
+set(ONE_WORD_FLAGS c18n count)
+foreach(revoke "" -stop -concurrent -barrier)
+    list(APPEND ONE_WORD_FLAGS checked${revoke} checked-c18n${revoke})
+endforeach()
+foreach(flags ${ONE_WORD_FLAGS})
+    file(CREATE_LINK purecap-cc "${HOME_FOLDER}/bin/purecap-cc-${flags}" SYMBOLIC)
 endforeach()
 # With these, a link makes gates and trampolines for the user's own imports.
 file(COPY imports/generate.py DESTINATION "${HOME_FOLDER}/lib")
@@ -80,7 +84,7 @@ function(add_adapters lowering flags)
             COMMAND purecap-cc ${flags} ${RUNTIME_FLAGS} -std=gnu17 -fno-builtin
                     -Wno-deprecated-non-prototype -Wno-cheri-prototypes
                     -c "${source}" -o "${object}"
-            DEPENDS purecap-cc generated "${source}" runtime/adapters/boundary.h
+            DEPENDS purecap-cc generated "${source}" runtime/adapters/boundary.h runtime/checked/runtime.h
             VERBATIM)
         list(APPEND objects "${object}")
     endforeach()

@@ -6,6 +6,8 @@
 
 namespace purecap {
 
+constexpr const char *RevocationAlgorithms[] = {"stop", "concurrent", "barrier"};
+
 /// What purecap-cc takes from the command line before clang's driver sees the rest.
 struct Options {
     bool checked = false;
@@ -16,6 +18,10 @@ struct Options {
     bool subobjectBounds = false;
     /// Print a table of imports for what the file declares, and compile nothing.
     bool deriveImports = false;
+    /// The algorithm that --revoke names.
+    std::string revoke;
+    /// The path that --policy gives.
+    std::string policy;
     /// The user's own headers and tables of imports.
     std::vector<std::string> imports;
     /// The flags for a CHERI clang's warnings, which the stock driver does not know.
@@ -24,8 +30,12 @@ struct Options {
     /// Whether the program sees a CHERI compiler, with its macros and builtins.
     [[nodiscard]] bool isCheri() const { return checked || count; }
 
+    /// Whether static libraries are compartments that isolate. Without checks, --c18n only models a
+    /// cost.
+    [[nodiscard]] bool isolates() const { return checked && c18n; }
+
     [[nodiscard]] const char *lowering() const {
-        return checked ? "checked" : count ? "count" : "layout";
+        return isolates() ? "checked-c18n" : checked ? "checked" : count ? "count" : "layout";
     }
 };
 

@@ -35,8 +35,9 @@ checked="$checked -include purecap/builtins.h -include purecap/operations.h"
     tidy "$(ls toolchain/runtime/*.c toolchain/runtime/c18n/*.c toolchain/runtime/checked/*.c \
         toolchain/runtime/count/*.c toolchain/runtime/layout/*.c)" $runtime
     tidy "$(ls toolchain/runtime/adapters/*.c toolchain/runtime/gates/*.c)" $runtime $checked
+    tidy "$(ls tests/toolchain/revocation/*.c)" $checked
     tidy "$(ls tests/toolchain/programs/*.c tests/c_programs/*.c tests/support/stand_ins/*.c \
-        profiling/cheriscope/building/*.c)"
+        benchmarks/programs/*/*.c profiling/cheriscope/building/*.c)"
 
     # The variant needs the headers that a build of MicroPython generates.
     port=$(dirname "$($python -m cheriscope build --mode hybrid)")/src/ports/unix

@@ -200,3 +200,21 @@ def test_the_hosts_revoke_mode_delays_reuse_and_protects_nothing():
     assert outcome("revoke", HOLDERS["global"], "occupy(); report(read())") == "old"
     later = "gc.collect(); occupy(); report(read())"
     assert outcome("revoke", HOLDERS["global"], later) == "other"
+
+
+@pytest.mark.parametrize(("mode", "status"), [("checked", 0), ("checked-revoke", -SIGPROT)])
+def test_mallocs_heap_is_revoked_too(mode, status):
+    script = """
+        import ffi, uctypes
+        libc = ffi.open("libc.so.6")
+        malloc, free = libc.func("p", "malloc", "l"), libc.func("v", "free", "p")
+        block = malloc(100)
+        stale = uctypes.bytearray_at(block, 100)
+        free(block)
+        for _ in range(1000):
+            free(malloc(100000))
+        stale[0] = 1
+    """
+    result = run_python(mode, script)
+    assert result.returncode == status
+    assert ("it was revoked, after its block was freed" in result.stderr) == bool(status)

@@ -28,6 +28,7 @@ ONLY_AT_TUNED = (
 CASES = [
     pytest.param("tuned", ("hybrid", *WIDE_MODES, "checked-revoke"), id="tuned"),
     pytest.param("tuned", ("revoke",), id="revoke", marks=pytest.mark.full),
+    pytest.param("tuned", ("checked-c18n",), id="checked-c18n", marks=pytest.mark.full),
     *(
         pytest.param(stage, WIDE_MODES, id=stage, marks=pytest.mark.full)
         for stage in ("ported", "block", "frame", "scaled")

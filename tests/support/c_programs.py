@@ -39,3 +39,19 @@ def output_of(folder, source, *flags):
     result = execute(build(folder, source, *flags))
     assert (result.returncode, result.stderr) == (0, "")
     return result.stdout
+
+
+def with_libraries(folder, main, libraries, *flags, link=(), archiving="rcs", compiler=None):
+    """The executable made from the text `main`, and a static library for each named text."""
+    compiler, archives = compiler or purecap_cc(), []
+    for name, text in libraries.items():
+        source, made = source_file(folder, text, f"lib{name}.c"), folder / f"lib{name}.o"
+        result = execute(compiler, *flags, "-w", "-c", source, "-o", made)
+        assert result.returncode == 0, result.stderr
+        archives.append(made.with_suffix(".a"))
+        archives[-1].unlink(missing_ok=True)
+        execute("llvm-ar-19", archiving, archives[-1], made)
+    source, program = source_file(folder, main), folder / "program"
+    result = execute(compiler, *flags, *link, "-w", source, *archives, "-o", program)
+    assert result.returncode == 0, result.stderr
+    return program

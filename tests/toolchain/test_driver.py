@@ -89,7 +89,7 @@ def test_what_cannot_be_lowered_is_an_error(tmp_path, code, reason):
         (["-flto", "helper.c"], "is not supported"),
         (["-c", "-m32", "helper.c"], "the target must be x86-64 Linux"),
         (["-c", "-x", "c++", "-fno-exceptions", "helper.c"], "only C can be compiled"),
-        (["--checked", "--c18n", "main.c"], "cannot be combined"),
+        (["--checked", "--count", "main.c"], "cannot be combined"),
         (["absent.c"], "no such file or directory: 'absent.c'"),
     ],
 )

@@ -32,13 +32,13 @@ void readBindings(const llvm::Twine &path, llvm::StringMap<std::string> &binding
     }
 }
 
+} // namespace
+
 bool isOursOrTheLinkers(StringRef name) {
     return llvm::any_of(std::initializer_list<StringRef>{"purecap_", "__purecap_", "__checked_",
                                                          "__cheri_", "_GLOBAL_OFFSET_TABLE_"},
                         [name](StringRef prefix) { return name.starts_with(prefix); });
 }
-
-} // namespace
 
 bool Imports::compile(const std::string &name, Words command) {
     compiled.push_back(scratch + "/" + name + ".o");
@@ -49,6 +49,18 @@ bool Imports::compile(const std::string &name, Words command) {
     for (const std::string &folder : {home, scratch})
         command.push_back("-ffile-prefix-map=" + folder + "=purecap-cc");
     return runTool(command);
+}
+
+bool Imports::addSource(const std::string &name, StringRef text) {
+    llvm::Error unwritten =
+        llvm::writeToOutput(scratch + "/" + name, [text](llvm::raw_ostream &file) {
+            file << text;
+            return llvm::Error::success();
+        });
+    if (!unwritten)
+        return compile(name, {LLVM_TOOLS "/clang", "-fno-omit-frame-pointer"});
+    reportError(llvm::toString(std::move(unwritten)));
+    return false;
 }
 
 bool Imports::addUsers(const Options &options) {
@@ -66,7 +78,7 @@ bool Imports::addUsers(const Options &options) {
     }
     if (!runTool(generate))
         return false;
-    if (options.c18n)
+    if (options.c18n && !options.checked)
         return compile("trampolines.S", {LLVM_TOOLS "/clang"});
     return !options.checked || (compile("gates.c", {self, "--checked", "--adapter"}) &&
                                 compile("variables.c", {LLVM_TOOLS "/clang"}));

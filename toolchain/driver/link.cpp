@@ -1,5 +1,6 @@
 #include "driver/link.h"
 
+#include "driver/compartments.h"
 #include "driver/imports.h"
 #include "driver/tools.h"
 #include "errors.h"
@@ -18,7 +19,7 @@ namespace {
 
 using llvm::StringRef;
 
-/// "layout", "count", "checked", or nothing for a file from another compiler.
+/// As Options::lowering gives it, or nothing for a file from another compiler.
 std::string loweringOf(const llvm::object::Binary &binary) {
     if (const auto *object = llvm::dyn_cast<llvm::object::ObjectFile>(&binary)) {
         for (const llvm::object::SectionRef section : object->sections()) {
@@ -49,6 +50,10 @@ llvm::StringSet<> loweringsIn(StringRef path) {
     return lowerings;
 }
 
+std::string flagsOf(StringRef lowering) {
+    return "--" + llvm::join(llvm::split(lowering, '-'), " --");
+}
+
 bool hasOurAbi(StringRef path, const Options &options) {
     for (const auto &entry : loweringsIn(path)) {
         const StringRef lowering = entry.getKey();
@@ -58,8 +63,9 @@ bool hasOurAbi(StringRef path, const Options &options) {
             reportError(path + " was not compiled by purecap-cc, so its pointers are 8 bytes");
         else
             reportError(path + " was compiled " +
-                        (lowering == "layout" ? "without --" : "with --") +
-                        (lowering == "layout" ? options.lowering() : lowering) +
+                        (lowering == "layout" ? "without " + flagsOf(options.lowering())
+                                              : "with " + flagsOf(lowering)) +
+                        (options.isolates() && lowering == "checked" ? " but not --c18n" : "") +
                         "; give the same flags to every compilation and to the link");
         return false;
     }
@@ -113,7 +119,7 @@ std::optional<LinkPlan> planLink(const clang::driver::Command &job, const Option
 
 bool linkProgram(const clang::driver::Command &job, const Options &options,
                  const std::string &home) {
-    const std::optional<LinkPlan> plan = planLink(job, options);
+    std::optional<LinkPlan> plan = planLink(job, options);
     llvm::SmallString<128> folder;
     if (!plan || llvm::sys::fs::createUniqueDirectory("purecap-cc", folder))
         return false;
@@ -127,16 +133,27 @@ bool linkProgram(const clang::driver::Command &job, const Options &options,
     std::string object = (folder + "/program.o").str();
     Imports imports(home, folder.str().str());
 
+    if (options.isolates()) {
+        const auto source =
+            divideIntoCompartments(plan->program, options.policy, folder.str().str());
+        if (!source || !imports.addSource("compartments.c", *source))
+            return false;
+    }
     Words join{linker, "-r", "--unique", "-u", "main", "-o", object};
     llvm::append_range(join, plan->program);
+    llvm::append_range(join, imports.takeObjects());
     if (!runTool(join) || !imports.addUsers(options) ||
-        !imports.bind(object, lowering, {"--keep-global-symbol=main"}))
+        !imports.bind(object, lowering,
+                      {"--keep-global-symbol=main",
+                       "--keep-global-symbol=__checked_with_compartments",
+                       "--keep-global-symbol=__checked_refused_variables"}))
         return false;
 
     if (options.checked &&
         !runTool({LLVM_TOOLS "/llvm-objcopy", "--redefine-sym=main=__checked_main", object}))
         return false;
-    if (options.c18n) {
+    const bool hasTrampolines = options.c18n && !options.checked;
+    if (hasTrampolines) {
         // The adapters call the library too, and those calls are crossings like any other.
         const std::string withAdapters = (folder + "/with-adapters.o").str();
         if (!runTool({linker, "-r", "--unique", "-o", withAdapters, object, adapters}) ||
@@ -148,9 +165,15 @@ bool linkProgram(const clang::driver::Command &job, const Options &options,
     Words link{linker};
     llvm::append_range(link, plan->before);
     link.push_back(object);
-    llvm::append_range(link, imports.objects());
+    llvm::append_range(link, imports.takeObjects());
     link.push_back(adapters);
-    link.push_back(libraries + (options.c18n ? "c18n" : options.lowering()) + "-runtime.a");
+    const char *runtime = options.checked  ? "checked"
+                          : hasTrampolines ? "c18n"
+                                           : options.lowering();
+    link.push_back(libraries + runtime + "-runtime.a");
+    if (options.checked)
+        link.push_back("--defsym=__checked_algorithm=__checked_algorithm_" +
+                       (options.revoke.empty() ? "never" : options.revoke));
     llvm::append_range(link, plan->after);
     // The run time serves imports that this version of the C library may not have. What the program
     // does not use must go, even under -rdynamic.

@@ -15,6 +15,7 @@
 #include "clang/Driver/Tool.h"
 #include "clang/Frontend/CompilerInvocation.h"
 #include "clang/Frontend/TextDiagnosticPrinter.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/InitLLVM.h"
@@ -42,7 +43,13 @@ bool takeOwnFlag(StringRef argument, Options &options) {
         return options.adapter = true;
     if (argument == "--derive-imports")
         return options.deriveImports = true;
-    if (argument.consume_front("--imports="))
+    if (argument == "--revoke")
+        options.revoke = "barrier"; // As on CheriBSD.
+    else if (argument.consume_front("--revoke="))
+        options.revoke = argument.empty() ? "?" : argument.str();
+    else if (argument.consume_front("--policy="))
+        options.policy = argument.empty() ? "?" : argument.str();
+    else if (argument.consume_front("--imports="))
         options.imports.push_back(argument.str());
     else if (isCheriWarningFlag(argument))
         options.warningFlags.push_back(argument.str());
@@ -59,13 +66,30 @@ bool chooseBounds(StringRef level, Options &options) {
     return false;
 }
 
+/// Why these flags cannot be given together. Empty if they can.
+StringRef conflictIn(const Options &options) {
+    if (options.count && (options.checked || options.c18n))
+        return "--count cannot be combined with --checked or --c18n";
+    if (!options.revoke.empty() && !llvm::is_contained(RevocationAlgorithms, options.revoke))
+        return "--revoke takes stop, concurrent or barrier";
+    if (!options.revoke.empty() && !options.checked)
+        return "--revoke needs --checked, since there are no tags to clear without it";
+    if (!options.policy.empty() && !options.isolates())
+        return "--policy needs --checked and --c18n";
+    return "";
+}
+
 /// Moves our own flags into `options`, and the rest to `forClang`.
 bool sortArguments(llvm::ArrayRef<const char *> given, Options &options,
                    llvm::SmallVectorImpl<const char *> &forClang) {
-    // As purecap-cc-checked, the compiler is one word.
-    StringRef name = llvm::sys::path::filename(given.front());
-    if (name.consume_front("purecap-cc-"))
-        takeOwnFlag(("--" + name).str(), options);
+    // As purecap-cc-checked-c18n-stop, the compiler is one word.
+    if (StringRef name = llvm::sys::path::filename(given.front());
+        name.consume_front("purecap-cc-"))
+        for (const StringRef word : llvm::split(name, '-'))
+            takeOwnFlag(
+                ((llvm::is_contained(RevocationAlgorithms, word) ? "--revoke=" : "--") + word)
+                    .str(),
+                options);
     for (const char *argument : given.drop_front()) {
         if (StringRef level = argument; level.consume_front("-cheri-bounds=")) {
             if (StringRef(forClang.back()) == "-Xclang")
@@ -76,10 +100,10 @@ bool sortArguments(llvm::ArrayRef<const char *> given, Options &options,
             forClang.push_back(argument);
         }
     }
-    if (options.checked + options.c18n + options.count <= 1)
-        return true;
-    reportError("--checked, --c18n and --count cannot be combined");
-    return false;
+    const StringRef conflict = conflictIn(options);
+    if (!conflict.empty())
+        reportError(conflict);
+    return conflict.empty();
 }
 
 bool refuseUnsupported(const llvm::opt::ArgList &arguments) {

@@ -146,7 +146,7 @@ bool emit(clang::CompilerInstance &compiler, const clang::TargetInfo &host,
     if (options.adapter && !options.checked)
         prefixLocalFunctions(*module);
     lowerModule(*module, {backEndFor(options), codegen.OptimizationLevel, codegen.OptimizeSize,
-                          options.adapter});
+                          options.adapter, options.isolates()});
     module->setTargetTriple(host.getTriple().str());
     module->setDataLayout(host.getDataLayoutString());
     module->appendModuleInlineAsm(std::string(".pushsection ") + MarkerSection +

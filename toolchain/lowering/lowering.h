@@ -16,6 +16,8 @@ struct LoweringOptions {
     unsigned sizeLevel;
     /// Whether this is the run time's own code, whose effects are put down to its caller.
     bool isRuntime;
+    /// Whether checked code is in a compartment.
+    bool isolates;
 };
 
 /// Turns unoptimised IR with 16-byte pointers into IR that means the same with the host's layout.

@@ -1,7 +1,7 @@
 """Turns a run's records into samples, and says why any that were wanted are missing."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from statistics import median
 
 from cheriscope.model.configuration import PATCH_CODEGEN
@@ -24,6 +24,7 @@ _BUSY_RATIO = 1.25
 """Time over CPU time beyond which a process spent much of its life waiting."""
 
 _NOTABLE_ADAPTERS = 0.001
+_ONLY_TESTED = Absence(NOT_RUN, "this mode is for tests, not for figures")
 
 _Cells = dict[tuple[str, str, str], list[Record]]
 
@@ -47,12 +48,25 @@ def failures(samples: Samples) -> dict[str, str]:
 
 def timings_of(run: BenchRun, samples: Mapping[str, Samples]) -> Timings:
     """The timed records of each workload and configuration that has times in `samples`."""
+    return _timings(run, samples, lambda times: isinstance(times, Series))
+
+
+def checked_timings_of(run: BenchRun, samples: Mapping[str, Samples]) -> Timings:
+    """The same for those that ran well in a checked mode, whose times are no figures."""
+    return _timings(run, samples, lambda times: times == _ONLY_TESTED)
+
+
+def _timings(
+    run: BenchRun,
+    samples: Mapping[str, Samples],
+    is_wanted: Callable[[Series | Absence | None], bool],
+) -> Timings:
     plan = run.plan
     records: dict[tuple[str, str], list[Record]] = {
         (workload, name): []
         for workload in plan.workloads
         for name, side in samples.items()
-        if isinstance(side.series.get((workload, "time")), Series)
+        if is_wanted(side.series.get((workload, "time")))
     }
     for record in run.records:
         key = (record.task.workload, record.task.configuration)
@@ -121,7 +135,7 @@ def _absences(
             absences[kind] = Absence(NOT_RUN)
     voiding = absences.get(TIMING) or _differing_answer(plan, cells, workload, configuration)
     if not (voiding or is_measurable(configuration)):
-        return dict.fromkeys(KINDS, Absence(NOT_RUN, "this mode is for tests, not for figures"))
+        return dict.fromkeys(KINDS, _ONLY_TESTED)
     return dict.fromkeys(kinds, voiding) if voiding else absences
 
 

@@ -24,7 +24,6 @@ BOARD_PROBE = Path(__file__).with_name("board_probe.c")
 """Is linked into every program that a compiler makes for a board."""
 
 _CLANG = "clang-19"
-_LINK_TIME_FLAGS = ("--c18n",)
 
 
 @dataclass(frozen=True)
@@ -96,8 +95,8 @@ def _compiler_for(mode: Mode) -> Compiler:
         (str(driver),),
         f"purecap-cc on {version}",
         identity=driver.parents[1].name,
-        flags=tuple(flag for flag in mode.host_flags if flag not in _LINK_TIME_FLAGS),
-        link_flags=tuple(flag for flag in mode.host_flags if flag in _LINK_TIME_FLAGS),
+        flags=mode.host_flags,
+        link_flags=mode.host_link_flags,
         shares_objects=True,
     )
 

@@ -11,6 +11,7 @@ from cheriscope.model.fault import Fault, Frame
 _REPORT = re.compile(r"CHERI fault: (.+)\n((?:  .*\n)*)")
 _FRAME = re.compile(r"^    #\d+ (\S+) (.+?):(\d+)(?::\d+)?(?: \(.*)?$", re.MULTILINE)
 _TAG_LOST = re.compile(r"^  tag lost: +(?!at no known)(.+)$", re.MULTILINE)
+_HISTORY = re.compile(r"^  allocated: +(.+)\n  freed: +(.+)$", re.MULTILINE)
 _REPORT_BYTES = 1 << 16
 
 
@@ -23,5 +24,7 @@ def read_fault(stderr: Path, built: Configuration) -> Fault | None:
             Frame(function, path if built.project else path_in_tree(path), int(line))
             for function, path, line in _FRAME.findall(details)
         )
-        return Fault(kind, frames, "".join(_TAG_LOST.findall(details)))
+        history = _HISTORY.search(details)
+        loss = history and f"the revocation of a block from {history[1]}, freed at {history[2]}"
+        return Fault(kind, frames, (kind == "tag" and loss) or "".join(_TAG_LOST.findall(details)))
     return None

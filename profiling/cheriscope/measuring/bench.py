@@ -30,7 +30,7 @@ class BenchRequest:
     stock_added: bool = False
     """These two are as in BenchPlan."""
     testing: bool = False
-    """Whether the checked modes may run too, for their answers and faults alone."""
+    """Whether the checked modes may run too, for their answers, faults and revokers alone."""
 
     @property
     def configurations(self) -> list[Configuration]:

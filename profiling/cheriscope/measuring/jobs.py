@@ -14,6 +14,7 @@ from cheriscope.building.program import Build, Instrument, Job
 from cheriscope.errors import InputError, RunError
 from cheriscope.files import write_tree
 from cheriscope.messages import step
+from cheriscope.model import revocation
 from cheriscope.model.architectures import MORELLO
 from cheriscope.model.configuration import PATCH_CODEGEN, Configuration
 from cheriscope.model.experiment import ALLOCATOR, Settings
@@ -53,10 +54,11 @@ def check_measurable(
     for each in configurations:
         if each.executable and target.architecture != X86_64:
             raise InputError("--beside is for the host: it names a program on this machine")
-        if each.project and each.mode.revoke and target.architecture == X86_64:
+        is_modelled = each.mode.revoke and not each.mode.revoker and target.architecture == X86_64
+        if each.project and is_modelled:
             raise InputError(
                 f"mode {each.mode.name} needs a board for a C program: on the host it is"
-                " MicroPython's own quarantine"
+                " MicroPython's own quarantine; checked-revoke revokes malloc's heap"
             )
     for mode in (each.mode for each in configurations):
         target.check_mode(mode)
@@ -87,7 +89,8 @@ def job_for(
 ) -> Job:
     """The job that runs the workload, in the configuration's heap unless another is given."""
     job = build.program.command(build, workload, heap_bytes or build.configuration.heap_bytes)
-    environment = {**job.environment, **settings.environment}
+    reporting = {revocation.REPORT_VARIABLE: "1"} if build.mode.revoker else {}
+    environment = {**job.environment, **reporting, **settings.environment}
     return replace(job, timeout=settings.timeout, core=settings.core, environment=environment)
 
 

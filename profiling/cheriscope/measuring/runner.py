@@ -15,6 +15,7 @@ from typing import TypeVar
 
 from cheriscope.building.machine_lock import machine
 from cheriscope.building.program import Job
+from cheriscope.diagnosis.revoker import read_revoker
 from cheriscope.errors import InputError
 from cheriscope.measuring.progress import Progress
 from cheriscope.messages import step
@@ -143,7 +144,8 @@ class Runner:
         # A user's script runs in place, and two at once might write to one file.
         with nullcontext() if job.arguments_in_place is None else self._user_scripts:
             result = measure(replace(job, core=getattr(self._worker, "core", job.core)), folder)
-        record = Record(task, OK, "", result.measurement, result.outcome)
+        revoker = read_revoker(folder / STDERR) if job.build.mode.revoker else None
+        record = Record(task, OK, "", result.measurement, result.outcome, revoker=revoker)
         try:
             return read(record, folder) if read else record
         except InputError as error:

@@ -7,6 +7,7 @@ from cheriscope.model.collector import CollectorWork
 from cheriscope.model.manifest import Manifest
 from cheriscope.model.measurement import Measurement
 from cheriscope.model.modes import is_hybrid, is_measurable, is_other
+from cheriscope.model.revocation import RevokerWork
 from cheriscope.model.workload import Outcome, Workload
 
 TIMING, COUNTS, ALLOCATOR, CAPABILITIES = "time", "counts", "allocator", "capabilities"
@@ -130,6 +131,8 @@ class Record:
     """What the collector did, if the run was timed."""
     capabilities: dict[str, int] = field(default_factory=dict)
     """How often each kind of capability operation ran."""
+    revoker: RevokerWork | None = None
+    """What was done for malloc's heap, in a checked mode that revokes."""
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,27 @@ class Mode:
     refused_on_board: str | None = None
     measurable: bool = True
     """False where the mode's cost says nothing about CHERI's."""
+    host_link_flags: tuple[str, ...] = ()
+    """Those of purecap-cc's flags that only the link needs."""
+    revoker: str | None = None
+    """The algorithm with which the checked run time revokes malloc's heap."""
+
+
+def _checked(
+    name: str, summary: str, on_board: str, *flags: str, revoker: str | None = None
+) -> Mode:
+    return Mode(
+        name,
+        f"{summary}, for tests",
+        16,
+        ("--checked", *flags),
+        None,
+        revoke=bool(revoker),
+        refused_on_board=f"the hardware does the checking; use {on_board}",
+        measurable=False,
+        host_link_flags=(f"--revoke={revoker}",) if revoker else (),
+        revoker=revoker,
+    )
 
 
 @dataclass(frozen=True)
@@ -40,9 +61,10 @@ MODES = {
             "c18n",
             "purecap, with each library call through a trampoline",
             16,
-            ("--c18n",),
+            (),
             "purecap",
             c18n=True,
+            host_link_flags=("--c18n",),
         ),
         Mode(
             "revoke",
@@ -60,24 +82,22 @@ MODES = {
             "purecap-benchmark",
             refused_on_host="it exists to avoid a Morello stall, which the host does not have",
         ),
-        Mode(
-            "checked",
-            "tags, bounds and permissions enforced in software, for tests",
-            16,
-            ("--checked",),
-            None,
-            refused_on_board="the hardware does the checking; use purecap",
-            measurable=False,
-        ),
-        Mode(
+        _checked("checked", "tags, bounds and permissions enforced in software", "purecap"),
+        _checked("checked-c18n", "checked, with each static library isolated", "c18n", "--c18n"),
+        _checked(
             "checked-revoke",
-            "checked, with stale capabilities revoked, for tests",
-            16,
-            ("--checked",),
-            None,
-            revoke=True,
-            refused_on_board="the hardware does the checking; use revoke",
-            measurable=False,
+            "checked, with stale capabilities revoked",
+            "revoke",
+            revoker="barrier",
+        ),
+        _checked(
+            "checked-stop", "the same, sweeping with the world stopped", "revoke", revoker="stop"
+        ),
+        _checked(
+            "checked-concurrent",
+            "the same, sweeping in two passes",
+            "revoke",
+            revoker="concurrent",
         ),
     )
 }

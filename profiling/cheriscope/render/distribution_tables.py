@@ -61,5 +61,5 @@ def provenance(timings: Timings) -> str:
         if side.heap_bytes:
             sides.setdefault(amount_text(side.heap_bytes, BYTES), []).append(side.name)
     heaps = [f"{heap} in {' and '.join(names)}" for heap, names in sides.items()]
-    listed = ", ".join(heaps if len(heaps) > 1 else sides) or "unknown"
-    return f"{timings.platform.label}; heap {listed}"
+    listed = ", ".join(heaps if len(heaps) > 1 else sides)
+    return timings.platform.label + f"; heap {listed}" * bool(listed)

@@ -5,21 +5,23 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from cheriscope.analysis.bench_samples import failures, samples_of, timings_of
+from cheriscope.analysis.bench_samples import checked_timings_of, failures, samples_of, timings_of
 from cheriscope.analysis.comparison import Comparison, compare
 from cheriscope.model.experiment import ALLOCATOR, BenchPlan, BenchRun
 from cheriscope.model.manifest import Manifest, Plan
-from cheriscope.model.modes import is_other
+from cheriscope.model.modes import is_measurable, is_other
 from cheriscope.model.samples import Samples
+from cheriscope.model.timings import Timings
 from cheriscope.render.pyperf import as_pyperf
 from cheriscope.render.report import Report
-from cheriscope.render.sections import Section
+from cheriscope.render.sections import Section, data_of
 from cheriscope.render.tables import Column, Table
 from cheriscope.reports.capabilities import capability_section
 from cheriscope.reports.comparison import comparison_report
 from cheriscope.reports.compartments import compartments_section
 from cheriscope.reports.latency import latency_section
 from cheriscope.reports.revocation import revocation_section
+from cheriscope.reports.revokers import compare_revokers
 from cheriscope.runs.records import read_bench
 
 
@@ -49,9 +51,25 @@ def report_of(folder: Path) -> Report:
             if len(each["workloads"]) == len(run.plan.workloads)
         },
     )
+    if not any(map(is_measurable, samples)):
+        report = _of_revokers(report, checked_timings_of(run, samples))
     suites = {f"pyperf-{name}.json": as_pyperf(side) for name, side in samples.items()}
     attachments = {name: suite for name, suite in suites.items() if suite}
     return replace(report, appendix=[method_section(run)], attachments=attachments)
+
+
+def _of_revokers(report: Report, timings: Timings) -> Report:
+    """Checked modes have no ratios to give, so what their revokers did takes the place of those."""
+    if (revokers := compare_revokers(timings)) is None:
+        return report
+    sections = [revokers.section, *filter(None, [latency_section(timings)])]
+    return replace(
+        report,
+        opening=replace(revokers.opening, remarks=[*report.failures, *revokers.opening.remarks]),
+        sections=sections,
+        data={**report.data, **data_of(sections)},
+        figures=revokers.figures,
+    )
 
 
 def comparisons_of(plan: BenchPlan, samples: Mapping[str, Samples]) -> list[Comparison]:

@@ -7,7 +7,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
-from cheriscope.diagnosis import RECORD_MARK
+from cheriscope.diagnosis import RECORD_MARK, revoker
 from cheriscope.diagnosis.pauses import without_report
 from cheriscope.files import marked_lines, tail, write_atomically
 from cheriscope.model.workload import Outcome
@@ -30,7 +30,7 @@ def excerpt(path: Path) -> bytes:
 
 def last_line(path: Path) -> str:
     """A colon and the last line of a file, to end an error's message with. Empty if it has none."""
-    line = without_report(tail(path)).strip().rpartition(b"\n")[2]
+    line = revoker.RECORD.sub(b"", without_report(tail(path))).strip().rpartition(b"\n")[2]
     return f": {line[:_QUOTED_BYTES].decode(errors='replace')}" if line else ""
 
 

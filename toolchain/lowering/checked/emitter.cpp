@@ -17,10 +17,26 @@ MDNode *aliasKind(LLVMContext &context, StringRef name) {
 
 } // namespace
 
-Emitter::Emitter(Module &module, LossSites *sites)
-    : IRBuilder<>(module.getContext()), module(module), sites(sites),
+Emitter::Emitter(Module &module, LossSites &sites, const LoweringOptions &options)
+    : IRBuilder<>(module.getContext()), module(module), options(options),
+      sites(options.isRuntime ? nullptr : &sites),
       dataKinds{aliasKind(Context, "data"), aliasKind(Context, "spill")},
-      tagKinds{aliasKind(Context, "tag"), aliasKind(Context, "spill's tag")} {}
+      tagKinds{aliasKind(Context, "tag"), aliasKind(Context, "spill's tag")},
+      settingKind(aliasKind(Context, "setting")) {}
+
+LoadInst *Emitter::loadSetting(StringRef name, Type *type) {
+    LoadInst *setting = CreateLoad(type, runtimeVariable(name));
+    setting->setMetadata(LLVMContext::MD_tbaa, settingKind);
+    return setting;
+}
+
+BasicBlock *Emitter::rarely(Value *condition) {
+    const DebugLoc location = getCurrentDebugLocation();
+    SetInsertPoint(SplitBlockAndInsertIfThen(condition, &*GetInsertPoint(), /*Unreachable=*/false,
+                                             MDBuilder(Context).createUnlikelyBranchWeights()));
+    SetCurrentDebugLocation(location);
+    return GetInsertBlock();
+}
 
 Value *Emitter::currentSite() {
     auto *variable = cast<GlobalVariable>(module.getOrInsertGlobal("__checked_site", getInt32Ty()));
@@ -87,10 +103,7 @@ Value *Emitter::usuallyOr(Value *isUsual, Value *usual, StringRef name,
     Instruction *next = &*GetInsertPoint();
     const DebugLoc location = getCurrentDebugLocation();
     BasicBlock *before = GetInsertBlock();
-    Instruction *rare = SplitBlockAndInsertIfElse(isUsual, next, /*Unreachable=*/false,
-                                                  MDBuilder(Context).createLikelyBranchWeights());
-    SetInsertPoint(rare);
-    SetCurrentDebugLocation(location);
+    BasicBlock *rare = rarely(CreateNot(isUsual));
     CallInst *call = callRuntime(name, usual->getType(), arguments());
     // The rare path must not cost the usual one its registers, nor be merged with another line's.
     call->setCallingConv(CallingConv::PreserveMost);
@@ -102,7 +115,7 @@ Value *Emitter::usuallyOr(Value *isUsual, Value *usual, StringRef name,
     SetCurrentDebugLocation(location);
     PHINode *result = CreatePHI(usual->getType(), 2);
     result->addIncoming(usual, before);
-    result->addIncoming(call, rare->getParent());
+    result->addIncoming(call, rare);
     return result;
 }
 
@@ -127,6 +140,11 @@ Value *Emitter::isUsualAccess(const Capability &base, Value *offset, uint64_t si
     const uint64_t wanted = (reads ? MORELLO_READING : MORELLO_WRITING) | MORELLO_SMALL;
     Value *wrong = CreateXor(CreateAnd(base.metadata, wanted | MORELLO_TYPE_MASK), wanted);
     wrong = CreateOr(wrong, CreateLShr(base.address, MORELLO_FLAGS_SHIFT));
+    if (options.isolates || options.isRuntime) {
+        LoadInst *auditing = loadSetting("__checked_auditing", getInt64Ty());
+        auditing->setMetadata(LLVMContext::MD_invariant_load, MDNode::get(Context, {}));
+        wrong = CreateOr(wrong, auditing);
+    }
     Value *length = CreateAnd(
         CreateSub(CreateLShr(base.metadata, MORELLO_TOP_SHIFT), base.metadata), MORELLO_TOP_MASK);
     Value *position = offsetInSmallBounds(base);
@@ -154,6 +172,9 @@ Location Emitter::check(const Capability &base, Value *offset, uint64_t size, ch
         isUsual = CreateAnd(isUsual, CreateIsNull(CreateAnd(alignsWithBase ? base.address : address,
                                                             GRANULE_BYTES - 1)));
     }
+    if (access == ACCESS_LOAD_CAPABILITY)
+        isUsual =
+            CreateAnd(isUsual, CreateIsNull(loadSetting("__checked_watches_loads", getInt32Ty())));
 
     Value *checked = usuallyOr(isUsual, address, "__checked_access", [&] {
         Value *kind = getInt32(access);
@@ -169,7 +190,8 @@ Location Emitter::check(const Capability &base, Value *offset, uint64_t size, ch
                                     address,      getInt64(size), kind};
     });
     if (access == ACCESS_LOAD_CAPABILITY) {
-        // That call may copy the capability, so earlier stores to it must have happened.
+        // That call may copy the capability or sweep its page, so earlier stores to it must have
+        // happened.
         cast<CallInst>(cast<PHINode>(checked)->getIncomingValue(1))
             ->setMemoryEffects(MemoryEffects::unknown());
     }
@@ -179,7 +201,7 @@ Location Emitter::check(const Capability &base, Value *offset, uint64_t size, ch
 Location Emitter::unchecked(Value *data, uint64_t size) {
     Value *address = CreatePtrToInt(data, getInt64Ty());
     Value *lastTag = size > 1 ? tagOf(CreateAdd(address, getInt64(size - 1))) : nullptr;
-    return {data, tagOf(address), lastTag, false};
+    return {data, tagOf(address), lastTag, false, false};
 }
 
 Value *Emitter::checkBranch(const Capability &target) {
@@ -210,6 +232,18 @@ void Emitter::storeCapability(const Capability &value, const Location &to, bool 
     store(value.address, to.data, dataKinds[to.isSpill]);
     store(value.metadata, CreateConstGEP1_64(getInt64Ty(), to.data, 1), dataKinds[to.isSpill]);
     store(value.tag, to.tag, tagKinds[to.isSpill]);
+    noteStore(value, to);
+}
+
+void Emitter::noteStore(const Capability &value, const Location &to) {
+    if (to.isRoot || isTagged(value) == getFalse())
+        return;
+    Value *isIgnored = CreateICmpNE(value.tag, loadSetting("__checked_watched_tag", getInt32Ty()));
+    usuallyOr(isIgnored, getInt32(0), "__checked_stored", [&] {
+        return SmallVector<Value *>{
+            CreatePtrToInt(to.data, getInt64Ty()), value.address, value.metadata,
+            options.isolates || !sites ? lostTag(TAG_NEVER_SET) : getInt32(0)};
+    });
 }
 
 void Emitter::clearTags(const Location &written, uint64_t size, checked_tag cause) {

@@ -25,14 +25,21 @@ struct Location {
     llvm::Value *lastTag;
     /// Nothing but a call touches a spill slot behind its function's back.
     bool isSpill;
+    /// Whether it is known to be in the frame or in a small global, where no store need be noted.
+    bool isRoot;
 };
 
 /// Emits the operations on capabilities. Each has an inline path for bounds under 16 KiB with the
 /// usual permissions, and calls the run time for every other case, faults included.
 class Emitter : public llvm::IRBuilder<> {
 public:
-    /// `sites` is null for the run time's own code, which passes on the site of the call to it.
-    Emitter(llvm::Module &module, LossSites *sites);
+    /// The run time's own code uses no `sites`, but passes on the site of the call to it.
+    Emitter(llvm::Module &module, LossSites &sites, const LoweringOptions &options);
+
+    /// Whether the code is in a compartment.
+    [[nodiscard]] bool isolates() const { return options.isolates; }
+    /// Goes on in a new block, which runs only if `condition` holds and then rejoins this one.
+    llvm::BasicBlock *rarely(llvm::Value *condition);
 
     /// The tag of a value that loses its own here.
     llvm::Value *lostTag(checked_tag cause);
@@ -71,6 +78,10 @@ public:
 
 private:
     llvm::Value *currentSite();
+    /// One of the run time's variables that nothing but a call changes.
+    llvm::LoadInst *loadSetting(llvm::StringRef name, llvm::Type *type);
+    /// Tells the run time of a store, if revocation or compartments need to know.
+    void noteStore(const Capability &value, const Location &to);
     llvm::Value *offsetInSmallBounds(const Capability &capability);
     llvm::Value *isUsualAccess(const Capability &base, llvm::Value *offset, uint64_t size,
                                bool reads);
@@ -79,11 +90,24 @@ private:
                            llvm::function_ref<llvm::SmallVector<llvm::Value *>()> arguments);
 
     llvm::Module &module;
+    const LoweringOptions &options;
     LossSites *sites;
     /// Type-based alias information, indexed by Location::isSpill.
     std::array<llvm::MDNode *, 2> dataKinds;
     std::array<llvm::MDNode *, 2> tagKinds;
+    llvm::MDNode *settingKind;
 };
+
+/// A call to this stands for the address of the function's sealed return capability, or for 0.
+constexpr llvm::StringLiteral SealedReturnPlaceholder = "purecap.sealed_return";
+
+/// Before a call that may cross into another compartment, says how many arguments it passes.
+void announceCall(Emitter &emit, llvm::Value *callee, const llvm::FunctionType &type);
+
+/// Makes a function, whose type was `unsplit`, cross into its compartment and back. One that is not
+/// reachable from another file never has to.
+void addCrossing(Emitter &emit, llvm::Function &function, const llvm::FunctionType &unsplit,
+                 bool isReachable);
 
 } // namespace purecap
 

@@ -24,6 +24,10 @@ Frame::Frame(Function &function, Emitter &emit) : emit(emit) {
     callersPointer = stackPointer();
     bottom = emit.CreateSub(callersPointer, emit.getInt64(alignTo(size, GRANULE_BYTES)));
     setStackPointer(bottom);
+    Value *lowest = emit.runtimeVariable("__checked_stack_lowest");
+    emit.CreateStore(emit.CreateBinaryIntrinsic(Intrinsic::umin, bottom,
+                                                emit.CreateLoad(emit.getInt64Ty(), lowest)),
+                     lowest);
     data = emit.CreateIntToPtr(bottom, emit.getPtrTy());
     tags = emit.tagOf(bottom);
 }
@@ -53,7 +57,7 @@ std::optional<Location> Frame::locate(const AllocaInst &local, uint64_t offset, 
     };
     const bool straddles = start % GRANULE_BYTES + size > GRANULE_BYTES;
     return Location{emit.CreateConstGEP1_64(emit.getInt8Ty(), data, start), tagAt(start),
-                    straddles ? tagAt(start + size - 1) : nullptr, false};
+                    straddles ? tagAt(start + size - 1) : nullptr, false, true};
 }
 
 Value *Frame::stackPointer() {
@@ -64,9 +68,21 @@ void Frame::setStackPointer(Value *address) {
     emit.CreateStore(address, emit.runtimeVariable("__checked_stack_pointer"));
 }
 
+void Frame::popTo(Value *address) {
+    setStackPointer(address);
+    if (!emit.isolates())
+        return;
+    Instruction *next = &*emit.GetInsertPoint();
+    emit.rarely(emit.CreateICmpUGT(
+        address,
+        emit.CreateLoad(emit.getInt64Ty(), emit.runtimeVariable("__checked_stack_lowest_kept"))));
+    emit.callRuntime("__checked_frames_ended", emit.getVoidTy(), {});
+    emit.SetInsertPoint(next);
+}
+
 void Frame::leave() {
     if (callersPointer)
-        setStackPointer(callersPointer);
+        popTo(callersPointer);
 }
 
 } // namespace purecap

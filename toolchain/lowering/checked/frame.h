@@ -18,10 +18,13 @@ public:
                                    bool mustAlign);
 
     llvm::Value *stackPointer();
-    void setStackPointer(llvm::Value *address);
+    /// Ends whatever lies below that address.
+    void popTo(llvm::Value *address);
     void leave();
 
 private:
+    void setStackPointer(llvm::Value *address);
+
     struct Place {
         uint64_t offset;
         uint64_t size;

@@ -60,9 +60,9 @@ static inline void wrote(void *buffer, size_t size) {
     __checked_clear_tags(morello_without_flags(NARROW(buffer)), size, TAG_OVERWRITTEN);
 }
 
-// Memory from the library's malloc may have held capabilities before.
+// A whole block from the library's malloc, which the program may free.
 static inline void allocated(void *memory, size_t size) {
-    __checked_clear_tags(NARROW(memory), size, TAG_UNWRITTEN);
+    __checked_allocated(NARROW(memory), size);
 }
 
 // The bytes from the pointer to the end of its bounds.

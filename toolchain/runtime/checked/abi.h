@@ -12,6 +12,9 @@
 #define GRANULE_SHIFT 4
 #define GRANULE_BYTES 16
 
+// Compiled code loads and stores the capabilities in a smaller global with no check.
+#define LARGE_GLOBAL_BYTES 4096
+
 // A tag is TAG_VALID, or else says how it was lost, with the number of the source line above that.
 // It travels with its value, so a fault can name the line at no cost to the program.
 #define TAG_CAUSE_MASK 15U
@@ -28,6 +31,8 @@ enum checked_tag {
     TAG_CLEARED,
     TAG_LOADED_WITHOUT_PERMISSION,
     TAG_UNWRITTEN,
+    TAG_REVOKED, // Above this one is the number of the block's history, and not of a line.
+    TAG_FRAME_ENDED,
 };
 
 enum checked_access {
@@ -41,6 +46,19 @@ enum checked_access {
     ACCESS_BRANCH,
     ACCESS_FREE,
 };
+
+// The link defines one for each compartment, and binds each file's __checked_home to its own.
+struct checked_compartment {
+    const char *name;
+};
+
+// What a compartment gets for a variable that it may not reach: no permission but to be stored.
+#define REFUSED_METADATA MORELLO_GLOBAL
+// A callee returns to another compartment through this: no permissions, and a type with no key.
+#define RETURN_METADATA (MORELLO_GLOBAL | MORELLO_SENTRY << 1 | MORELLO_SMALL)
+// A caller says how many of its arguments are floating-point in this half of a word, and how many
+// other parts they have in the lower half.
+#define FLOAT_COUNT_SHIFT 32
 
 // A global variable. The start-up code encodes its bounds into *metadata.
 struct checked_object {

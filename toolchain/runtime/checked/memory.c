@@ -1,17 +1,16 @@
 // Tags, and the exact rules for an access. Compiled code comes here when its inline test fails.
 
-#include "runtime.h"
+#include "compartments.h"
+#include "revoker.h"
 
 #include <string.h>
 #include <sys/mman.h>
 #include <wchar.h>
 
 #define RARE_PATH __attribute__((preserve_most))
-#define ADDRESS_SPACE_BYTES (UINT64_C(1) << 47)
-#define PAGE_BYTES 4096
 #define LARGE_BLOCK_BYTES (1 << 20)
 
-static const uint64_t permissions_for[] = {
+const uint64_t __checked_permissions_for[] = {
     [ACCESS_LOAD] = MORELLO_LOAD,
     [ACCESS_STORE] = MORELLO_STORE,
     [ACCESS_LOAD_CAPABILITY] = MORELLO_LOAD,
@@ -22,9 +21,7 @@ static const uint64_t permissions_for[] = {
     [ACCESS_FREE] = 0,
 };
 
-static uint32_t *tag_of(uint64_t address) {
-    return (uint32_t *)(TAGS_START + (address >> GRANULE_SHIFT) * sizeof(uint32_t));
-}
+uint32_t __checked_watched_tag = UINT32_MAX;
 
 // The order is Morello's.
 __attribute__((always_inline)) static inline enum checked_fault
@@ -34,13 +31,13 @@ fault_in(CAPABILITY(base), uint64_t address, uint64_t size, enum checked_access 
         return FAULT_TAG;
     if (type && !(access == ACCESS_BRANCH && type == MORELLO_SENTRY))
         return FAULT_SEAL;
-    if (permissions_for[access] & ~base_metadata)
+    if (__checked_permissions_for[access] & ~base_metadata)
         return FAULT_PERMISSION;
     if (!morello_contains(morello_decode(base_address, base_metadata), address, size))
         return FAULT_BOUNDS;
     if (access >= ACCESS_LOAD_CAPABILITY && access < ACCESS_BRANCH && address % GRANULE_BYTES)
         return FAULT_ALIGNMENT;
-    if (permissions_for[access] & MORELLO_STORE_CAP && __checked_mapping_count &&
+    if (__checked_permissions_for[access] & MORELLO_STORE_CAP && __checked_mapping_count &&
         !__checked_holds_tags(morello_without_flags(address)))
         return FAULT_TAG_STORE;
     return FAULT_NONE;
@@ -66,12 +63,28 @@ RARE_PATH uint64_t __checked_access(CAPABILITY(base), uint64_t address, uint64_t
     if (fault)
         __checked_fault(fault, PARTS(base), address, size, access);
     address = morello_without_flags(address);
+    if (access == ACCESS_LOAD_CAPABILITY && __checked_watches_loads)
+        __checked_before_loading(address, size);
+    if (__checked_auditing)
+        __checked_note_use(PARTS(base), address, size, access);
     if (access != ACCESS_LOAD_CAPABILITY || !(MORELLO_READING & ~base_metadata))
         return address;
     memcpy(copy, (void *)address, sizeof copy);
     *tag_of((uint64_t)copy) = *tag_of(address);
     weaken((uint64_t)copy, base_metadata, site_and_access & ~TAG_CAUSE_MASK);
     return (uint64_t)copy;
+}
+
+// A valid capability is being stored at `slot`, in a program with revocation or compartments.
+RARE_PATH uint32_t __checked_stored(uint64_t slot, uint64_t address, uint64_t metadata,
+                                    uint32_t site) {
+    if (__checked_algorithm)
+        __checked_note_store(slot);
+    if (__checked_has_compartments)
+        __checked_note_kept(slot, address, metadata, site);
+    if (__checked_auditing)
+        __checked_note_loan_kept(slot, address, metadata);
+    return 0;
 }
 
 // The tag of a valid capability after its address has changed.
@@ -89,6 +102,8 @@ __attribute__((always_inline)) static inline uint64_t require(CAPABILITY(base), 
         size ? fault_in(PARTS(base), base_address, size, access) : FAULT_NONE;
     if (fault)
         __checked_fault(fault, PARTS(base), base_address, size, access);
+    if (__checked_auditing)
+        __checked_note_use(PARTS(base), morello_without_flags(base_address), size, access);
     return morello_without_flags(base_address);
 }
 
@@ -102,6 +117,8 @@ uint64_t __checked_require_string(CAPABILITY(string), uint64_t limit) {
     const uint64_t room = bounds.base + bounds.length - start;
     if (limit > room && !memchr((const void *)start, 0, room))
         __checked_require(PARTS(string), room + 1, ACCESS_LOAD);
+    if (__checked_auditing && limit)
+        __checked_require(PARTS(string), strnlen((const char *)start, limit - 1) + 1, ACCESS_LOAD);
     return start;
 }
 
@@ -111,6 +128,10 @@ uint64_t __checked_require_wcs(CAPABILITY(string), uint64_t limit) {
     const uint64_t room = (bounds.base + bounds.length - start) / sizeof(wchar_t);
     if (limit > room && !wmemchr((const wchar_t *)start, 0, room))
         __checked_require(PARTS(string), (room + 1) * sizeof(wchar_t), ACCESS_LOAD);
+    if (__checked_auditing && limit)
+        __checked_require(PARTS(string),
+                          (wcsnlen((const wchar_t *)start, limit - 1) + 1) * sizeof(wchar_t),
+                          ACCESS_LOAD);
     return start;
 }
 
@@ -143,6 +164,12 @@ void __checked_clear_tags(uint64_t address, uint64_t size, enum checked_tag caus
 
 void __checked_move_tags(uint64_t to, uint64_t from, uint64_t size) {
     memmove(tag_of(to), tag_of(from), size / GRANULE_BYTES * sizeof(uint32_t));
+    if (__checked_watched_tag != TAG_VALID)
+        return;
+    for (uint64_t slot = to; slot < to + size; slot += GRANULE_BYTES)
+        if (*tag_of(slot) == TAG_VALID)
+            __checked_stored(slot, ((uint64_t *)slot)[0], ((uint64_t *)slot)[1],
+                             __checked_lost_here(TAG_NEVER_SET));
 }
 
 void __checked_fill(CAPABILITY(to), uint64_t byte, uint64_t size) {
@@ -156,13 +183,16 @@ void __checked_copy(CAPABILITY(to), CAPABILITY(from), uint64_t size) {
     const uint64_t source = require(PARTS(from), size, ACCESS_LOAD);
     const uint64_t target = require(PARTS(to), size, ACCESS_STORE);
     const uint64_t head = -target % GRANULE_BYTES;
-    memmove((void *)target, (const void *)source, size);
     if ((target - source) % GRANULE_BYTES || size < head + GRANULE_BYTES) {
+        memmove((void *)target, (const void *)source, size);
         __checked_clear_tags(target, size, TAG_COPIED_BADLY);
         return;
     }
     const uint64_t first = target + head;
     const uint64_t end = (target + size) & -(uint64_t)GRANULE_BYTES;
+    if (__checked_watches_loads)
+        __checked_before_loading(source + head, end - first);
+    memmove((void *)target, (const void *)source, size);
     __checked_move_tags(first, source + head, end - first);
     __checked_clear_tags(target, head, TAG_COPIED_BADLY);
     __checked_clear_tags(end, target + size - end, TAG_COPIED_BADLY);
@@ -177,37 +207,3 @@ void __checked_copy(CAPABILITY(to), CAPABILITY(from), uint64_t size) {
                              is_global ? ACCESS_STORE_CAPABILITY : ACCESS_STORE_LOCAL_CAPABILITY);
     }
 }
-
-// The linker marks the ends of these sections.
-extern const struct checked_object __start_purecap_objects[] __attribute__((weak));
-extern const struct checked_object __stop_purecap_objects[] __attribute__((weak));
-extern const struct checked_relocation __start_purecap_relocations[] __attribute__((weak));
-extern const struct checked_relocation __stop_purecap_relocations[] __attribute__((weak));
-
-static void start(void) {
-    void *tags = tag_of(0);
-    const uint64_t size = (ADDRESS_SPACE_BYTES >> GRANULE_SHIFT) * sizeof(uint32_t);
-    if (mmap(tags, size, PROT_READ | PROT_WRITE,
-             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0) != tags)
-        __checked_give_up(
-            "cannot reserve 32 TiB of address space for tags (ulimit -v, or valgrind)");
-    madvise(tags, size, MADV_DONTDUMP);
-    madvise(tags, size, MADV_NOHUGEPAGE);
-
-    for (const struct checked_object *object = __start_purecap_objects;
-         object != __stop_purecap_objects; object++)
-        *object->metadata = object->permissions | morello_encode(object->address, object->size);
-    for (const struct checked_relocation *entry = __start_purecap_relocations;
-         entry != __stop_purecap_relocations; entry++) {
-        if (!entry->target) // A weak function that does not exist.
-            entry->slot[0] = 0;
-        else
-            entry->slot[1] = entry->metadata ? *entry->metadata : MORELLO_CODE;
-        // A capability in a packed structure cannot have a tag.
-        *tag_of((uint64_t)entry->slot) =
-            entry->target && (uint64_t)entry->slot % GRANULE_BYTES == 0 &&
-            (!entry->metadata || morello_can_move(entry->target, entry->slot[0], entry->slot[1]));
-    }
-    __checked_start_first_thread();
-}
-__attribute__((used, section(".preinit_array"))) static void (*const at_start)(void) = start;

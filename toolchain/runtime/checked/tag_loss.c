@@ -1,6 +1,6 @@
 // Says where and how a value lost its tag.
 
-#include "runtime.h"
+#include "revoker.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,6 +16,7 @@ extern const char __start_purecap_sites[] __attribute__((weak));
 extern const char __stop_purecap_sites[] __attribute__((weak));
 
 static const char *const causes[TAG_CAUSE_MASK + 1] = {
+    [TAG_NEVER_SET] = "it comes from static data, or from a large block written at once",
     [TAG_CONSTANT] = "it is a constant, such as NULL, and never had one",
     [TAG_CAST] = "it was made from a plain integer",
     [TAG_OVERWRITTEN] = "plain data was written over it",
@@ -26,6 +27,8 @@ static const char *const causes[TAG_CAUSE_MASK + 1] = {
     [TAG_CLEARED] = "it was cleared",
     [TAG_LOADED_WITHOUT_PERMISSION] = "it was loaded without permission to load capabilities",
     [TAG_UNWRITTEN] = "it comes from memory that was allocated, and never written",
+    [TAG_FRAME_ENDED] =
+        "it was kept here, and another compartment's frame that it points to has ended",
 };
 
 // Recent casts of a capability to a plain integer. An integer has no tag to carry its history.
@@ -64,7 +67,8 @@ static const struct cast *cast_behind(uint64_t address) {
 }
 
 // Every place with that number: a header's can be listed twice, and two hashes can be equal.
-static void print_places(uint32_t site) {
+void __checked_print_site(const char *heading, uint32_t site, const char *rest) {
+    dprintf(STDERR_FILENO, "  %-11s", heading);
     const char *last = NULL;
     for (const char *line = __start_purecap_sites; site && line < __stop_purecap_sites;) {
         char *place = NULL;
@@ -75,20 +79,20 @@ static void print_places(uint32_t site) {
             last = place;
         }
     }
-    if (!last)
-        dprintf(STDERR_FILENO, " at no known line");
+    dprintf(STDERR_FILENO, "%s%s%s\n", last ? "" : " at no known line", *rest ? ": " : "", rest);
 }
 
 void __checked_print_tag_loss(uint64_t address, uint32_t tag) {
-    const char *cause = causes[tag & TAG_CAUSE_MASK];
-    dprintf(STDERR_FILENO, "  tag lost:  ");
-    print_places(tag & ~TAG_CAUSE_MASK);
-    dprintf(STDERR_FILENO, ": %s\n",
-            cause ? cause : "it comes from static data, or from a large block written at once");
-    const struct cast *cast = (tag & TAG_CAUSE_MASK) == TAG_CAST ? cast_behind(address) : NULL;
-    if (cast) {
-        dprintf(STDERR_FILENO, "  before:    ");
-        print_places(cast->site);
-        dprintf(STDERR_FILENO, ": a pointer to that object was cast to a plain integer\n");
+    const enum checked_tag cause = tag & TAG_CAUSE_MASK;
+    if (cause == TAG_REVOKED) {
+        dprintf(STDERR_FILENO, "  tag lost:   it was revoked, after its block was freed\n");
+        __checked_print_block_history(tag);
+        return;
     }
+    __checked_print_site("tag lost:", tag & ~TAG_CAUSE_MASK,
+                         causes[cause] ?: causes[TAG_NEVER_SET]);
+    const struct cast *cast = cause == TAG_CAST ? cast_behind(address) : NULL;
+    if (cast)
+        __checked_print_site("before:", cast->site,
+                             "a pointer to that object was cast to a plain integer");
 }

@@ -1,6 +1,7 @@
-// Each thread's tagged stack, and the lock that lets one thread at a time run checked code.
+// Starts and ends threads, and holds the lock that lets one at a time run checked code.
 
-#include "runtime.h"
+#include "compartments.h"
+#include "revoker.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -9,19 +10,15 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define GUARD_BYTES ((uint64_t)1 << 20)
 #define FIRST_STACK_BYTES ((uint64_t)16 << 20)
 // The host's frames hold three registers for each pointer, and the program cannot see them grow.
 #define HOST_STACK_FACTOR 8
 #define SPARE_STACK_BYTES ((uint64_t)256 << 10)
 #define TIME_SLICE_NANOSECONDS 200000
 
-uint64_t __checked_stack_pointer;
-uint64_t __checked_stack_metadata;
 _Atomic uint32_t __checked_attention;
 
 static _Atomic uint32_t owner; // The running thread's number, or 0.
@@ -29,46 +26,12 @@ static _Atomic uint32_t waiting;
 static _Atomic uint32_t threads_started;
 static pthread_key_t at_thread_exit;
 
-struct tagged_stack {
-    char *mapping;
-    uint64_t mapped_bytes;
-    uint64_t base;
-    uint64_t pointer;
-    uint64_t metadata;
-};
-
 static _Thread_local struct {
-    struct tagged_stack stack;
+    struct tagged_stack *first_stack;
+    struct tagged_stack *stack;
     uint32_t number;
     volatile bool in_library;
 } self;
-
-static bool map_stack(struct tagged_stack *stack, uint64_t size) {
-    size = morello_representable_length(__builtin_align_up(size, (uint64_t)getpagesize()));
-    const uint64_t alignment = morello_alignment(size);
-    stack->mapped_bytes = GUARD_BYTES + alignment + size;
-    stack->mapping = mmap(NULL, stack->mapped_bytes, PROT_NONE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (stack->mapping == MAP_FAILED)
-        return false;
-    stack->base = __builtin_align_up((uint64_t)stack->mapping + GUARD_BYTES, alignment);
-    stack->pointer = stack->base + size;
-    stack->metadata = MORELLO_READ_WRITE | morello_encode(stack->base, size);
-    __checked_clear_tags(stack->base, size, TAG_NEVER_SET);
-    return mprotect((void *)stack->base, size, PROT_READ | PROT_WRITE) == 0;
-}
-
-uint64_t __checked_allocate_on_stack(uint64_t size, uint64_t alignment) {
-    if (size >= __checked_stack_pointer - self.stack.base) {
-        signal(SIGSEGV, SIG_DFL);
-        raise(SIGSEGV); // As any other stack overflow does, by running into the guard.
-    }
-    size = morello_representable_length(size);
-    alignment = (alignment | morello_alignment(size) | GRANULE_BYTES);
-    alignment = UINT64_C(1) << (63 - __builtin_clzll(alignment));
-    __checked_stack_pointer = (__checked_stack_pointer - size) & -alignment;
-    return MORELLO_READ_WRITE | morello_encode(__checked_stack_pointer, size);
-}
 
 static void acquire(void) {
     uint32_t current = 0;
@@ -82,15 +45,19 @@ static void acquire(void) {
         errno = error;
         current = 0;
     }
-    __checked_stack_pointer = self.stack.pointer;
-    __checked_stack_metadata = self.stack.metadata;
+    __checked_use_stack(self.stack);
 }
 
-static void release(void) {
-    self.stack.pointer = __checked_stack_pointer;
+static void unlock(void) {
     owner = 0;
     if (waiting)
         syscall(SYS_futex, &owner, FUTEX_WAKE_PRIVATE, 1);
+}
+
+static void release(void) {
+    __checked_save_stack();
+    self.stack = __checked_stack;
+    unlock();
 }
 
 void __checked_enter(void) {
@@ -100,6 +67,7 @@ void __checked_enter(void) {
 }
 
 void __checked_leave(void) {
+    __checked_before_waiting();
     for (;;) {
         release();
         self.in_library = true;
@@ -116,6 +84,7 @@ bool __checked_is_in_library(void) {
 
 void __checked_poll(void) {
     __checked_attention = 0;
+    __checked_tend_epoch();
     if (waiting) {
         release();
         // Bounded, since the thread that was waiting may have been cancelled.
@@ -126,52 +95,60 @@ void __checked_poll(void) {
     __checked_deliver_deferred_signals();
 }
 
-// A thread can end anywhere, through cancellation.
-static void end_thread(void *unused) {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, NULL);
-    if (owner == self.number)
-        release();
-    munmap(self.stack.mapping, self.stack.mapped_bytes);
-}
-
-void __checked_start_first_thread(void) {
-    if (pthread_key_create(&at_thread_exit, end_thread) ||
-        !map_stack(&self.stack, FIRST_STACK_BYTES))
-        __checked_give_up("cannot map the tagged stack");
-    self.number = ++threads_started;
-    pthread_setspecific(at_thread_exit, &self);
-    acquire();
-}
-
-struct thread_start {
-    struct tagged_stack stack;
-    uint64_t record;
-    sigset_t signals;
-};
-
-// glibc keeps thread-local variables at the top of the host's stack, which it reuses.
+// glibc keeps thread-local variables at the top of the host's stack, which it reuses or unmaps.
 static void clear_thread_local_tags(void) {
     pthread_attr_t attributes;
     void *bottom = NULL;
     size_t size = 0;
     if (pthread_getattr_np(pthread_self(), &attributes))
-        __checked_give_up("cannot find a new thread's stack");
+        __checked_give_up("cannot find a thread's stack");
     pthread_attr_getstack(&attributes, &bottom, &size);
     pthread_attr_destroy(&attributes);
     __checked_clear_tags((uint64_t)&attributes, (uint64_t)bottom + size - (uint64_t)&attributes,
                          TAG_NEVER_SET);
 }
 
+// A thread can end anywhere, through cancellation.
+static void end_thread(void *unused) {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, NULL);
+    if (owner != self.number)
+        acquire();
+    __checked_end_crossings();
+    for (struct tagged_stack *stack = self.first_stack, *next = NULL; stack; stack = next) {
+        next = stack->next_of_own;
+        __checked_unmap_stack(stack);
+    }
+    clear_thread_local_tags();
+    unlock();
+}
+
+static void begin_thread(struct tagged_stack *stack) {
+    self.first_stack = self.stack = stack;
+    self.number = ++threads_started;
+    pthread_setspecific(at_thread_exit, &self);
+    acquire();
+}
+
+void __checked_start_first_thread(void) {
+    struct tagged_stack *stack = __checked_map_stack(FIRST_STACK_BYTES);
+    if (!stack || pthread_key_create(&at_thread_exit, end_thread))
+        __checked_give_up("cannot map the tagged stack");
+    begin_thread(stack);
+}
+
+struct thread_start {
+    struct tagged_stack *stack;
+    uint64_t record;
+    sigset_t signals;
+};
+
 static void *run_thread(void *argument) {
     const struct thread_start start = *(struct thread_start *)argument;
     free(argument);
-    self.stack = start.stack;
-    self.number = ++threads_started;
-    pthread_setspecific(at_thread_exit, &self);
+    begin_thread(start.stack);
     clear_thread_local_tags();
-    acquire();
     pthread_sigmask(SIG_SETMASK, &start.signals, NULL);
     return (void *)__checked_run_thread(start.record);
 }
@@ -186,9 +163,9 @@ int __checked_create_thread(uint64_t thread, uint64_t attributes, uint64_t recor
     pthread_attr_getstacksize(&enlarged, &size);
     pthread_attr_setstacksize(&enlarged, (size + SPARE_STACK_BYTES) * HOST_STACK_FACTOR);
 
-    struct tagged_stack stack;
     struct thread_start *start = malloc(sizeof *start);
-    if (!start || !map_stack(&stack, size + SPARE_STACK_BYTES)) {
+    struct tagged_stack *stack = start ? __checked_map_stack(size + SPARE_STACK_BYTES) : NULL;
+    if (!stack) {
         free(start);
         return EAGAIN;
     }
@@ -201,7 +178,7 @@ int __checked_create_thread(uint64_t thread, uint64_t attributes, uint64_t recor
     const int error = pthread_create((pthread_t *)thread, &enlarged, run_thread, start);
     pthread_sigmask(SIG_SETMASK, &usual, NULL);
     if (error) {
-        munmap(stack.mapping, stack.mapped_bytes);
+        __checked_unmap_stack(stack);
         free(start);
     }
     return error;

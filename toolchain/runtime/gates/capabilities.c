@@ -51,8 +51,10 @@ bool __cheri_checked_is_subset(const volatile void *outer, const volatile void *
 }
 
 void *__cheri_checked_program_counter(void) {
-    return __purecap_capability_forge(NARROW(__builtin_return_address(0)),
-                                      MORELLO_CODE & ~MORELLO_SENTRY, TAG_VALID);
+    // Its bounds are the whole address space, which a compartment must not be able to read.
+    const uint64_t withheld = MORELLO_SENTRY | (__checked_isolates() ? MORELLO_READING : 0);
+    return __purecap_capability_forge(NARROW(__builtin_return_address(0)), MORELLO_CODE & ~withheld,
+                                      TAG_VALID);
 }
 
 // A source with no tag passes on the story of its own loss.

@@ -9,9 +9,16 @@ void *__purecap_aligned_alloc(size_t alignment, size_t size) {
         ERRNO = ENOMEM;
         return NULL;
     }
-    const size_t needed = morello_alignment(size);
+    if (alignment < morello_alignment(size))
+        alignment = morello_alignment(size);
     size = morello_representable_length(size);
-    return fresh(LIBRARY(narrow, memalign, alignment > needed ? alignment : needed, size), size);
+    __checked_before_allocating();
+    narrow block = LIBRARY(narrow, memalign, alignment, size);
+    if (!block && __checked_revoke_all())
+        block = LIBRARY(narrow, memalign, alignment, size);
+    if (block && __checked_isolates()) // It may have been another compartment's.
+        LIBRARY(void, memset, block, 0, size);
+    return fresh(block, size);
 }
 
 int __purecap_posix_memalign(void **result, size_t alignment, size_t size) {
@@ -35,7 +42,7 @@ void *__purecap_calloc(size_t count, size_t each) {
 
 void __purecap_free(void *memory) {
     if (memory)
-        LIBRARY(void, free, __checked_require_allocation(memory));
+        __checked_free(memory);
 }
 
 void *__purecap_realloc(void *memory, size_t size) {

@@ -7,8 +7,6 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#define PAGE_BYTES 4096
-
 static uint64_t permissions_of(int protection) {
     return (protection & PROT_READ ? MORELLO_READING : 0) |
            (protection & PROT_WRITE ? MORELLO_WRITING : 0) |
@@ -72,6 +70,7 @@ void *__purecap_mmap(void *hint, size_t size, int protection, int flags, int des
     const bool holds_tags = flags & MAP_ANON || !(flags & MAP_SHARED) || !is_file(descriptor);
     __checked_clear_tags(address, size, TAG_UNWRITTEN);
     __checked_map(address, size, holds_tags);
+    __checked_protect(address, size, true);
     if (replaces)
         return hint;
     // Without one of the permissions to write, every store goes to the run time, which sees the
@@ -83,9 +82,17 @@ void *__purecap_mmap(void *hint, size_t size, int protection, int flags, int des
                                       TAG_VALID);
 }
 
+// For pages that have been unmapped.
+static void forget(narrow address, size_t size) {
+    __checked_clear_tags(address, size, TAG_NEVER_SET);
+    __checked_map(address, size, true);
+    __checked_protect(address, size, true);
+}
+
 void *__purecap_remap(void *old, size_t old_size, size_t size, int flags, void *wanted) {
     if (!may_change(old, old_size) || (wanted && !may_change(wanted, size)))
         return MAP_FAILED;
+    __checked_finish_epoch(); // Pages cannot take their place in a sweep with them.
     const narrow address =
         LIBRARY(narrow, mremap, NARROW(old), old_size, size, flags, NARROW(wanted));
     if (address == NARROW(MAP_FAILED))
@@ -96,7 +103,8 @@ void *__purecap_remap(void *old, size_t old_size, size_t size, int flags, void *
     const bool holds_tags = __checked_holds_tags(NARROW(old));
     __checked_move_tags(address, NARROW(old), kept);
     __checked_clear_tags(address + kept, size - kept, TAG_UNWRITTEN);
-    __checked_map(NARROW(old), old_size, true);
+    const size_t staying = address == NARROW(old) ? kept : 0;
+    forget(NARROW(old) + staying, old_size - staying);
     __checked_map(address, size, holds_tags);
     const uint64_t permissions = cheri_high_get(old) & ~MORELLO_BOUNDS_MASK;
     return __purecap_capability_forge(address, permissions | morello_encode(address, size),
@@ -106,7 +114,7 @@ void *__purecap_remap(void *old, size_t old_size, size_t size, int flags, void *
 int __purecap_munmap(void *pages, size_t size) {
     if (!may_change(pages, size) || LIBRARY(int, munmap, NARROW(pages), size) != 0)
         return -1;
-    __checked_map(NARROW(pages), __builtin_align_up(size, PAGE_BYTES), true);
+    forget(NARROW(pages), __builtin_align_up(size, PAGE_BYTES));
     return 0;
 }
 
@@ -114,7 +122,10 @@ int __purecap_mprotect(void *pages, size_t size, int protection) {
     if (!may_change(pages, size) || !is_consistent(protection) ||
         !may_grant(pages, protection, EACCES))
         return -1;
-    return LIBRARY(int, mprotect, NARROW(pages), size, PROT_EXTRACT(protection));
+    if (LIBRARY(int, mprotect, NARROW(pages), size, PROT_EXTRACT(protection)) != 0)
+        return -1;
+    __checked_protect(NARROW(pages), size, (protection & (PROT_READ | PROT_WRITE)) != 0);
+    return 0;
 }
 
 int __purecap_madvise(void *pages, size_t size, int advice) {

@@ -27,7 +27,10 @@ static void tell_program(narrow file, bool is_closed) {
         struct memory_stream *stream = *link;
         const bool is_meant = !file || stream->file == file;
         if (is_meant && stream->buffer) {
-            *stream->told_buffer = fresh(stream->buffer, stream->size + 1);
+            // Until the stream is closed, the library may move the buffer and free the old one.
+            *stream->told_buffer = is_closed ? fresh(stream->buffer, stream->size + 1)
+                                             : wide(stream->buffer, stream->size + 1);
+            wrote(*stream->told_buffer, stream->size + 1);
             *stream->told_size = stream->size;
         }
         if (is_meant && is_closed) {

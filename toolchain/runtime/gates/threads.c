@@ -60,8 +60,9 @@ struct thread_start {
 };
 
 uint64_t __checked_run_thread(uint64_t record) {
-    const struct thread_start start = *(struct thread_start *)wide(record, sizeof start);
-    LIBRARY(void, free, record);
+    struct thread_start *given = wide(record, sizeof *given);
+    const struct thread_start start = *given;
+    release(given);
     return finish_thread(start.routine(start.argument));
 }
 
@@ -89,8 +90,9 @@ int __purecap_pthread_join(pthread_t thread, void **result) {
     const int error = WAITING(int, pthread_join, thread, NARROW(&box));
     void *value = (void *)(uintptr_t)box;
     if (value && value != PTHREAD_CANCELED) {
-        value = *(void **)wide(box, sizeof value);
-        LIBRARY(void, free, box);
+        void **boxed = wide(box, sizeof value);
+        value = *boxed;
+        release((void *)boxed);
     }
     if (!error && result)
         *result = value;

@@ -80,7 +80,9 @@ def run(args: argparse.Namespace) -> int:
     )
     if args.target != HOST or COUNTS not in settings.kinds:
         warn_idle(args, {"placements"}, "unless events are simulated")
-    request = BenchRequest(flags.workloads(args), pairs, settings)
+    modes = {side.mode for pair in pairs for side in pair}
+    compares_revokers = any(m.revoker for m in modes) and not any(m.measurable for m in modes)
+    request = BenchRequest(flags.workloads(args), pairs, settings, testing=compares_revokers)
     if not (args.no_stock or args.baseline):
         request = with_stock(request)
     request = with_others(request, [configuration_of(each) for each in args.beside])

@@ -6,6 +6,9 @@
 The program runs under callgrind, and its output goes to standard error. Exits 1, after the report,
 if it failed. For the interpreter, `cheriscope profile` gives the same tables.
 
+A program that was built with `cc --checked --c18n` runs natively instead. Its report lists the
+capabilities that crossed each boundary, and marks those far wider than what the callee used.
+
 On a board, let the run-time linker count, and read its file with --statistics:
 
   env LD_COMPARTMENT_ENABLE=1 LD_COMPARTMENT_SWITCH_COUNT=1 LD_COMPARTMENT_STATS=FILE ./program
@@ -17,8 +20,9 @@ from pathlib import Path
 from cheriscope.cli import idle_flags, showing, values
 from cheriscope.errors import InputError, RunError
 from cheriscope.formats.linker_statistics import read_linker_statistics
-from cheriscope.measuring.program_crossings import run_program
+from cheriscope.measuring.program_crossings import audit_program, is_isolated, run_program
 from cheriscope.model.platform import HOST_MODEL
+from cheriscope.reports.crossed import crossed_report
 from cheriscope.reports.crossings import crossings_report, exact_section, statistics_section
 from cheriscope.targets.processes import describe_status
 
@@ -43,8 +47,10 @@ def run(args: argparse.Namespace) -> int:
     if args.statistics:
         idle_flags.warn_idle(args, {"top"}, "with --statistics")
         _read(args.statistics, args.form)
-    else:
-        _count(command, args.top, args.form)
+        return 0
+    status = (_audit if is_isolated(command[0]) else _count)(command, args.top, args.form)
+    if status:
+        raise RunError(f"{command[0]} {describe_status(status)}")
     return 0
 
 
@@ -55,11 +61,16 @@ def _read(path: Path, form: str) -> None:
     showing.show(crossings_report(statistics_section(statistics), str(path), _LINKERS_LABEL), form)
 
 
-def _count(command: list[str], rows: int, form: str) -> None:
+def _count(command: list[str], rows: int, form: str) -> int:
     ran = run_program(command)
     children = ran.uncounted_children
     warnings = [f"the crossings of child processes ({children}) are not counted"] * bool(children)
     section = exact_section(ran.sites, ran.instructions, ran.program, rows=rows)
     showing.show(crossings_report(section, command[0], HOST_MODEL, warnings), form)
-    if ran.status:
-        raise RunError(f"{command[0]} {describe_status(ran.status)}")
+    return ran.status
+
+
+def _audit(command: list[str], rows: int, form: str) -> int:
+    crossed, not_followed, status = audit_program(command)
+    showing.show(crossed_report(command[0], crossed, not_followed, rows), form)
+    return status

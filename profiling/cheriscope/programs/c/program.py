@@ -1,11 +1,13 @@
 """A C program behind the Program protocol."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from cheriscope.building.cache import files_under
 from cheriscope.building.compilers import Compiler, purecap_cc
 from cheriscope.building.program import Build, Instrument, Job
+from cheriscope.diagnosis.revoker import read_latencies
 from cheriscope.diagnosis.source_lines import archive_sources
 from cheriscope.model.configuration import Configuration
 from cheriscope.model.experiment import ALLOCATOR, CAPABILITIES, Record
@@ -17,7 +19,7 @@ from cheriscope.programs.c import trees
 from cheriscope.programs.c.building import build_project
 from cheriscope.programs.instruments import OPERATIONS, has_own_allocator, plainest_twin
 from cheriscope.runs.allocations import ALLOCATIONS_FOLDER, read_allocations
-from cheriscope.runs.layout import C_PROGRAM
+from cheriscope.runs.layout import C_PROGRAM, STDERR
 from cheriscope.runs.printed import printed_outcome
 
 
@@ -65,7 +67,8 @@ class CProgram:
         return Job(build, workload, workload.arguments, in_place)
 
     def outcome(self, workload: Workload, stdout: Path) -> Outcome:
-        return printed_outcome(stdout)
+        latencies = read_latencies(stdout.with_name(STDERR))
+        return replace(printed_outcome(stdout), latencies=latencies)
 
     def ran_out_of_memory(self, stderr: Path) -> bool:
         return False
