@@ -74,4 +74,4 @@ def test_revocation_that_stayed_on_is_found_when_the_bundle_returns(board, tmp_p
     pack(board, tmp_path, script(tmp_path, "print(1)\n"), "--modes", "purecap", "--no-counters")
     board.set(stubborn_revoker="yes")
     run_on_board(board)
-    assert "procstat shows it on" in cheriscope("report", board.work, status=1).stderr
+    assert "it is on in the running program" in cheriscope("report", board.work, status=1).stderr

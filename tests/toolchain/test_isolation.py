@@ -94,6 +94,21 @@ def test_only_compartments_stop_a_library_that(tmp_path, attack):
     assert "running:    compartment libspy, entered from main by spy\n" in isolated.stderr
 
 
+def test_a_cancelled_threads_stacks_are_taken_back(tmp_path):
+    main = """#include <pthread.h>
+    void keep_and_wait(char *), spy(void);
+    static void *lend(void *unused) { char text[] = "S"; keep_and_wait(text); }
+    int main(void) {
+        pthread_t thread; pthread_create(&thread, 0, lend, 0);
+        pthread_cancel(thread); pthread_join(thread, 0); spy(); }"""
+    library = """int pause(void); static char *kept;
+    void keep_and_wait(char *text) { kept = text; pause(); }
+    void spy(void) { putchar(*kept); }"""
+    result = execute(with_libraries(tmp_path, main, {"spy": PEEK + library}, *ISOLATED))
+    assert result.returncode == -SIGPROT
+    assert "it was kept here" in result.stderr
+
+
 def test_a_library_returns_through_a_sealed_capability(tmp_path):
     library = """void look(void) {
         void (*back)(void) = __builtin_return_address(0);

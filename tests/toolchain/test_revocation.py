@@ -229,6 +229,20 @@ def test_the_c_library_works_when_every_free_revokes(tmp_path, name):
     assert (result.returncode, result.stdout) == (expected.returncode, expected.stdout)
 
 
+@pytest.mark.parametrize("flags", [[], ["--revoke"]])
+def test_a_long_memory_stream_can_be_freed(tmp_path, flags):
+    source = """int main(void) {
+        for (int words = 20000; words < 20016; words++) {
+            char *text; size_t size; FILE *stream = open_memstream(&text, &size);
+            malloc(words); /* Moves the next buffer. */
+            for (int index = 0; index < words; index++) fputs("hello", stream);
+            fclose(stream);
+            printf("%d", strlen(text) == 5 * words);
+            free(text);
+        } }"""
+    assert run(program_of(tmp_path, source, *flags)).stdout == "1" * 16
+
+
 def test_the_compiler_can_be_one_word(tmp_path):
     compiler = cheriscope("cc", "--revoke=stop", "--checked", "--path").stdout.strip()
     program = build(tmp_path, USE_AFTER_FREE, compiler=compiler)

@@ -24,7 +24,7 @@ class Crossed:
     """If so, from how many bytes after the argument's address."""
     count: int
     kept: int
-    """How often the callee stored it in memory of its own that outlasts the call."""
+    """How often the callee stored it where it outlasts the call."""
     own: int
     """How often it pointed to memory that the callee had allocated itself."""
     is_sealed: bool

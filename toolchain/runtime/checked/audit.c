@@ -186,17 +186,17 @@ void __checked_note_use(CAPABILITY(base), uint64_t address, uint64_t size,
         follow(argument, address);
 }
 
-// The callee's own frames end with the call, and so does its hold on what it was passed. From
-// anywhere else, it may take the capability later.
+// The callee's own frames end with the call. From anywhere else it may take the capability later,
+// but to put one back into what it was passed, as a stream does its cursor, is not to keep it.
 void __checked_note_loan_kept(uint64_t slot, uint64_t address, uint64_t metadata) {
     if (__checked_stack->base <= slot && slot < __checked_stack->top)
         return;
+    bool is_put_back = false;
     for (size_t index = 0; index < loans.count; index++)
-        if (morello_contains(loans.items[index].bounds, slot, GRANULE_BYTES))
-            return;
-    for (size_t index = 0; index < loans.count; index++)
-        loans.items[index].is_kept |=
-            is_from(&loans.items[index], morello_decode(address, metadata));
+        is_put_back |= morello_contains(loans.items[index].bounds, slot, GRANULE_BYTES);
+    for (struct loan *loan = loans.items; loan != loans.items + loans.count; loan++)
+        if (is_from(loan, morello_decode(address, metadata)))
+            loan->is_kept |= !(is_put_back && loan->row->is_loaded);
 }
 
 static void settle_loans(size_t first) {

@@ -21,16 +21,24 @@ void *__purecap_open_memstream(char **buffer, size_t *size) {
     return wide(stream->file, HANDLE_BYTES);
 }
 
+// The program frees a closed stream's buffer, so it needs one whose bounds are exact.
+static char *taken_over(char *buffer, size_t size) {
+    char *own = allocate(size);
+    if (own)
+        __builtin_memcpy(own, buffer, size);
+    LIBRARY(void, free, NARROW(buffer));
+    return own;
+}
+
 // For every memory stream if `file` is 0.
 static void tell_program(narrow file, bool is_closed) {
     for (struct memory_stream **link = &streams; *link;) {
         struct memory_stream *stream = *link;
         const bool is_meant = !file || stream->file == file;
         if (is_meant && stream->buffer) {
-            // Until the stream is closed, the library may move the buffer and free the old one.
-            *stream->told_buffer = is_closed ? fresh(stream->buffer, stream->size + 1)
-                                             : wide(stream->buffer, stream->size + 1);
-            wrote(*stream->told_buffer, stream->size + 1);
+            char *buffer = wide(stream->buffer, stream->size + 1);
+            wrote(buffer, stream->size + 1);
+            *stream->told_buffer = is_closed ? taken_over(buffer, stream->size + 1) : buffer;
             *stream->told_size = stream->size;
         }
         if (is_meant && is_closed) {
