@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import sys
 import tarfile
 import time
 from pathlib import Path
@@ -140,13 +141,14 @@ def test_shared_objects_give_the_binary_that_a_plain_build_does(tmp_path, mode):
     first, second = interpreter(mode, "ported"), interpreter(mode, "frame")
     port = shutil.copytree(second.parent / "src", tmp_path / "src") / "ports/unix"
     shutil.rmtree(port / "build")
-    subprocess.run(["./remake", "-j2"], cwd=port, capture_output=True, check=True)
+    remake = ["./remake", "-j2", f"PYTHON={sys.executable}"]  # The cache may outlive a checkout.
+    subprocess.run(remake, cwd=port, capture_output=True, check=True)
     assert (port / "build/micropython").read_bytes() == second.read_bytes()
     assert (first.read_bytes() == second.read_bytes()) == (mode == "hybrid")
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("macro", ["VM_FLOAT", "COMPUTED_GOTO", "STR_SCAN", "VM_NAMES"])
+@pytest.mark.parametrize("macro", ["VM_FLOAT", "TAGGED_FLOATS", "STR_SCAN", "VM_NAMES"])
 def test_turning_an_optimisation_off_turns_off_the_later_ones_that_need_it(macro):
     flags = ("--mode", "hybrid", "-D", f"MICROPY_OPT_{macro}=0")
     script = "print(sum({str(n): n / 2 for n in range(99)}.values()))"

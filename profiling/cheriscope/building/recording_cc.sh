@@ -19,6 +19,7 @@ for word; do
     -E) exec "$native" -idirafter "${0%/*}/absent_headers" -w "$@" ;;
     -dumpmachine) exec echo aarch64-unknown-freebsd ;;
     -c) action=compile ;;
+    /dev/null) [ "$previous" != -o ] || exit 1 ;; # Whether the board has a library is not known here.
     esac
     previous=$word
 done
