@@ -1,37 +1,25 @@
 """Obtains Mbed TLS, which gives the interpreter ssl, cryptolib, sha1 and md5."""
 
-import os
 import shutil
 from functools import cache
 from pathlib import Path
 
-import msgspec
-
-from cheriscope.building.download import TREE, Download, downloaded
-from cheriscope.errors import InputError, RunError
+from cheriscope.building.download import TREE
+from cheriscope.errors import RunError
 from cheriscope.messages import warn
-from cheriscope.programs.micropython.source import pin, pristine_source
+from cheriscope.programs.micropython.source import library_source, pristine_source
 
-_GIVEN = "MBEDTLS_SRC"
 _ERROR_NAMES = "lib/mbedtls_errors"
 
 
 @cache
 def source() -> Path | None:
     """Its entry in the cache. None, after a warning, if no pinned release can be had."""
-    releases = msgspec.convert(pin()["mbedtls"], list[Download])
-    if given := os.environ.get(_GIVEN):
-        address = Path(given).expanduser().absolute().as_uri()
-        releases = [Download(release.sha256, url=address) for release in releases]
-    for release in releases:
-        try:
-            return downloaded("Mbed TLS", release)
-        except RunError as error:
-            failure = error
-    if given:
-        raise InputError(f"{_GIVEN}: {failure}")
-    warn(f"building without TLS: {failure}; set {_GIVEN} to the archive")
-    return None
+    try:
+        return library_source("Mbed TLS", "mbedtls", "MBEDTLS_SRC")
+    except RunError as error:
+        warn(f"building without TLS: {error}")
+        return None
 
 
 def add_to(tree: Path, entry: Path) -> None:

@@ -14,6 +14,8 @@ from functools import cache, partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import msgspec
+
 from cheriscope import resources
 from cheriscope.building.cache import (
     cache_key,
@@ -23,7 +25,7 @@ from cheriscope.building.cache import (
     files_under,
     log_path,
 )
-from cheriscope.building.download import download
+from cheriscope.building.download import Download, download, downloaded
 from cheriscope.building.logged import run_logged
 from cheriscope.errors import InputError, RunError
 from cheriscope.files import write_tree
@@ -49,6 +51,25 @@ def pristine_source() -> Path:
     """The parts of upstream's tree that the project uses, verified and unchanged."""
     _check_given_source()
     return cached(f"source-{cache_key(pin()['digests'])}", _obtain)
+
+
+def library_source(title: str, table: str, variable: str) -> Path:
+    """The cache's entry for the first release in a table of source.toml that can be had.
+
+    If the environment's `variable` names an archive, that must be one of them.
+    """
+    releases = msgspec.convert(pin()[table], list[Download])
+    if given := os.environ.get(variable):
+        address = Path(given).expanduser().absolute().as_uri()
+        releases = [Download(release.sha256, url=address) for release in releases]
+    for release in releases:
+        try:
+            return downloaded(title, release)
+        except RunError as error:
+            failure = error
+    if given:
+        raise InputError(f"{variable}: {failure}")
+    raise RunError(f"{failure}; set {variable} to the archive")
 
 
 def series_patches() -> list[Path]:
