@@ -48,6 +48,12 @@ checked="$checked -include purecap/builtins.h -include purecap/operations.h"
     }
     variant $checked -DMICROPY_CHERI_COUNTERS=1
     variant $purecap -D__PURECAP_CC_LAYOUT__ -DMICROPY_CHERI_PYTHON_FRAMES=1
+    port=$(dirname "$($python -m cheriscope build --mode hybrid -D LWIP=own)")/src/ports/unix
+    tidy "$(ls micropython-cheri/lwip/library/*.c)" -Imicropython-cheri/lwip/library \
+        -isystem "$port/../../lib/lwip/src/include" -DSTACK_ARRANGEMENT='""'
+    tidy "$(ls micropython-cheri/lwip/*.c)" -isystem "$port" -isystem "$port/../.." \
+        -isystem "$port/build" -isystem "$port/variants/cheri" -DMICROPY_PY_THREAD=1 \
+        -DMICROPY_PY_THREAD_GIL=0 $checked
     tidy "$(ls tests/port/allocator/*.c)" -Itests/port/allocator -isystem "$port/../.."
 }
 

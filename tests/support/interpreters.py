@@ -16,6 +16,12 @@ def interpreter(mode, stage="tuned"):
     return Path(built.stdout.splitlines()[-1])
 
 
+@functools.cache
+def on_lwip(mode, stack, *flags):
+    built = cheriscope("build", "--mode", mode, "-D", f"LWIP={stack}", *flags)
+    return Path(built.stdout.splitlines()[-1])
+
+
 def run_python(mode, script, stage="tuned", options=()):
     return execute(interpreter(mode, stage), *options, "-c", textwrap.dedent(script))
 

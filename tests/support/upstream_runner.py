@@ -36,10 +36,17 @@ runner.__globals__["TEST_TIMEOUT"] = 240
 runner()
 """
 # The runner would otherwise have the two processes meet at the machine's public address.
+# MEET_ON_LINK is for our interpreter alone: the CPython that gives the answers has no such link.
 _MULTI_RUNNER = """
-import runpy
+import os, runpy
 runner = runpy.run_path("run-multitests.py")["main"]
-runner.__globals__["get_host_ip"] = lambda: "127.0.0.1"
+run_test = runner.__globals__["run_test_on_instances"]
+def run_locally(test, count, instances):
+    is_ours = instances[0].argv[0] == os.environ["MICROPY_MICROPYTHON"]
+    address = is_ours and os.environ.get("MEET_ON_LINK") or "127.0.0.1"
+    runner.__globals__["get_host_ip"] = lambda: address
+    return run_test(test, count, instances)
+runner.__globals__["run_test_on_instances"] = run_locally
 runner()
 """
 # One test counts on the limit that upstream's own CI sets.

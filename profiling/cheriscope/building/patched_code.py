@@ -25,10 +25,12 @@ def patched_if_asked(build: Build) -> Build:
     with tempfile.TemporaryDirectory(prefix="cheriscope-") as scratch:
         draft = Path(scratch, build.path.name)
         totals = total(patch_file(build.path, draft).findings)
+        for library in build.libraries:
+            shutil.copy(library, scratch)
         key = cache_key(build.key, PATCH_CODEGEN, digest_files(draft.parent))
 
         def store(folder: Path) -> None:
-            shutil.copy(draft, folder)
+            shutil.copytree(scratch, folder, dirs_exist_ok=True)
 
         path = cached(f"codegen-{key}", store) / draft.name
     note(

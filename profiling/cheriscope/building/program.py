@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from cheriscope.building.compilers import Compiler
-from cheriscope.model.configuration import Configuration
+from cheriscope.model.configuration import STACK_LIBRARY, Configuration
 from cheriscope.model.experiment import Record
 from cheriscope.model.modes import Mode
 from cheriscope.model.source import Source, SourceRequest
@@ -28,6 +28,11 @@ class Build:
     @property
     def mode(self) -> Mode:
         return self.configuration.mode
+
+    @property
+    def libraries(self) -> list[Path]:
+        """The shared libraries of our own that must stay beside it."""
+        return [*self.path.parent.glob(STACK_LIBRARY)]
 
 
 @dataclass(frozen=True)

@@ -35,7 +35,7 @@ if [ "$action" = compile ]; then
     { printf compile_object; quoted "$output" "$@"; } >"$output"
 else
     for word; do
-        case $word in *.o) cat "$word" ;; esac
+        case $word in -*) ;; *.o | *.so) cat "$word" ;; esac
     done >"$output"
     { printf link_program; quoted "$@"; } >>"$output"
 fi

@@ -57,7 +57,7 @@ class ReviewRequest:
 
     @property
     def before(self) -> list[Configuration]:
-        return [replace(each, source=self.source_before, defines={}) for each in self.after]
+        return [replace(each.without_macros(), source=self.source_before) for each in self.after]
 
 
 def source_before(

@@ -23,6 +23,7 @@ class BundledWorkload:
     passed_on: tuple[str, ...] | None = None
     needs_micropython: bool = False
     needs_tuned: bool = False
+    needs_lwip: bool = False
 
 
 @dataclass(frozen=True)

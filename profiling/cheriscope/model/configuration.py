@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
+from cheriscope.errors import known
 from cheriscope.model.modes import (
     BASELINE_MODE,
     NO_STAGE,
@@ -23,6 +24,12 @@ PATCH_CODEGEN = "--patch-codegen"
 """The flag that patches a Morello build. A manifest lists it among such a build's flags."""
 STOCK = "stock"
 """The name of the second baseline: hybrid, with none of our optimisations."""
+LWIP = "LWIP"
+"""Given like a macro, it puts the interpreter's sockets on lwIP, in one of STACKS."""
+OWN_STACK, SHARED_STACK = STACKS = ("own", "shared")
+"""Part of each application, or a library, which c18n makes a compartment of its own."""
+STACK_LIBRARY = "liblwip.so"
+"""On a board, the shared stack. It lies beside the executable."""
 
 _BYTE_SUFFIXES = {"G": 1 << 30, "M": 1 << 20, "K": 1 << 10, "": 1}
 
@@ -60,9 +67,20 @@ class Configuration:
 
     @property
     def name(self) -> str:
-        """`MODE@STAGE`, or `MODE@STAGE+HEAP`. A C program's is just `MODE`."""
+        """`MODE@STAGE`, then any `+HEAP` and `+STACK`. A C program's is just `MODE`."""
         heap = f"+{short_bytes(self.heap_bytes)}" if self.heap_bytes else ""
-        return configuration_name(self.mode.name, self.stage.name) + heap
+        stack = f"+{self.stack}" if self.stack else ""
+        return configuration_name(self.mode.name, self.stage.name) + heap + stack
+
+    @property
+    def stack(self) -> str | None:
+        """One of STACKS, or None for the kernel's sockets."""
+        if self.project or LWIP not in self.defines:
+            return None
+        return known(f"value of {LWIP},", str(self.defines[LWIP]), STACKS)
+
+    def with_stack(self, stack: str) -> Self:
+        return replace(self, defines={**self.defines, LWIP: stack})
 
     @property
     def in_words(self) -> str:
@@ -75,6 +93,8 @@ class Configuration:
 
     def lacks(self, workload: Workload) -> str | None:
         """What the workload needs that this is not."""
+        if workload.needs_lwip and not self.stack:
+            return f"lwIP (-D {LWIP}={OWN_STACK})"
         if self.executable is None:
             is_early = self.stage.level < STAGES["tuned"].level
             return "the stage tuned" if workload.needs_tuned and is_early else None
@@ -82,7 +102,10 @@ class Configuration:
         return "MicroPython" if workload.needs_micropython and not is_micropython else None
 
     def stock(self) -> Self:
-        """Stock hybrid, with the same heap and source."""
-        return replace(
-            self, mode=BASELINE_MODE, stage=STAGES["ported"], defines={}, patch_codegen=False
-        )
+        """Stock hybrid, with the same heap, source and network stack."""
+        plain = self.without_macros()
+        return replace(plain, mode=BASELINE_MODE, stage=STAGES["ported"], patch_codegen=False)
+
+    def without_macros(self) -> Self:
+        """The network stack stays, since it is what is measured and no tunable."""
+        return replace(self, defines={LWIP: self.stack} if self.stack else {})

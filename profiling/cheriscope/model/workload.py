@@ -68,6 +68,8 @@ class Workload:
     """Whether no other kind of interpreter can give its answer."""
     needs_tuned: bool = False
     """Whether the earlier stages lack something that it uses."""
+    needs_lwip: bool = False
+    """Whether its sockets must be lwIP's."""
     passed_on: tuple[str, ...] | None = None
     """Those of the arguments that came after `--`, if the program's description adds others."""
 

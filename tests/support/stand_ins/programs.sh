@@ -113,7 +113,9 @@ statcounters() {
 host_interpreter() {
     [ -x "$1" ] || return
     case $1 in */program) unpack_c_program "$1" && return ;; esac
-    defines=$(tail -n 1 "$1" | tr ' ' '\n' | grep -a '^-DMICROPY_CHERI_[CP]' | tr -d '\n')
+    defines=$(tail -n 1 "$1" | tr ' ' '\n' | grep -a '^-D\(MICROPY_CHERI_[CP]\|LWIP=\)' | tr -d '\n')
+    # As the run-time linker would, refuse a program whose library is not beside it.
+    case $defines in *LWIP=shared*) [ -f "${1%/*}/liblwip.so" ] || return ;; esac
     link=$shared/host$(echo "$defines" | tr = _) # env would take a path with = for a variable.
     [ -e "$link" ] || helper host-interpreter "$defines" "$link"
     echo "$link"
@@ -240,7 +242,12 @@ cc() {
         ;;
     *)
         [ "$compiler" != deaf ] || abi=hybrid
-        { cat "$shared/$abi" && echo && cat build/py/gc.o; } >"$output"
+        case " $* " in
+        *" build/liblwip.so "*) stack=' -DLWIP=shared' ;;
+        *" build/lwip/library/loop.o "*) stack=' -DLWIP=own' ;;
+        *) stack= ;;
+        esac
+        { cat "$shared/$abi" && echo && echo "$(cat build/py/gc.o)$stack"; } >"$output"
         ;;
     esac
 }

@@ -33,6 +33,7 @@ class Benchmark:
     every_core: bool = False
     needs_micropython: bool = False
     needs_tuned: bool = False
+    needs_lwip: bool = False
 
     @property
     def groups(self) -> list[str]:
@@ -123,4 +124,5 @@ def _from_entry(entry: Benchmark, size: str) -> Workload:
         every_core=entry.every_core,
         needs_micropython=entry.needs_micropython or entry.expected is not None,
         needs_tuned=entry.needs_tuned,
+        needs_lwip=entry.needs_lwip,
     )

@@ -14,10 +14,10 @@ from cheriscope.building.logged import job_count, run_logged
 from cheriscope.errors import InputError
 from cheriscope.files import write_atomically
 from cheriscope.messages import step
-from cheriscope.model.configuration import Configuration
+from cheriscope.model.configuration import LWIP, OWN_STACK, STACK_LIBRARY, Configuration
 from cheriscope.model.modes import STAGES, Mode, Stage
 from cheriscope.programs import macros
-from cheriscope.programs.micropython import mbedtls
+from cheriscope.programs.micropython import lwip, mbedtls
 from cheriscope.programs.micropython import source as sources
 from cheriscope.programs.micropython.incremental import continue_from
 from cheriscope.programs.micropython.user_source import MODULES
@@ -43,7 +43,8 @@ def build_interpreter(
     configuration: Configuration, compiler: Compiler
 ) -> tuple[Path, str, tuple[str, ...]]:
     """Build the interpreter unless the cache has it. Returns its path, its key and its flags."""
-    mode, stage, defines = configuration.mode, configuration.stage, configuration.defines
+    mode, stage, stack = configuration.mode, configuration.stage, configuration.stack
+    defines = {name: value for name, value in configuration.defines.items() if name != LWIP}
     _refuse_upstream_settings()
     c_flags = _stage_flags(mode, stage, defines)
     source, ours = sources.tree_of(configuration.source), sources.patched_source()
@@ -52,12 +53,15 @@ def build_interpreter(
     )
     wants_tls = stage == STAGES["tuned"] and str(defines.get("MICROPY_PY_SSL")) != "0"
     tls = mbedtls.source() if wants_tls else None
+    if (source / lwip.FOLDER).exists() and not stack:
+        raise InputError(f"a patch changes {lwip.FOLDER}, which needs -D {LWIP}={OWN_STACK}")
+    stack_key = lwip.identity(stack, compiler) if stack else ()
 
-    def entry_name(link_flags: tuple[str, ...], tree: Path = source) -> str:
+    def entry_name(additions: tuple[str, ...], tree: Path = source) -> str:
         parts = (tree.name, compiler.identity, compiler.flags, compiler.make_variables, c_flags)
         probe = [BOARD_PROBE.read_bytes()] * compiler.for_board
         return (
-            f"micropython-{cache_key(_RECIPE_VERSION, parts, tls and tls.name, link_flags, *probe)}"
+            f"micropython-{cache_key(_RECIPE_VERSION, parts, tls and tls.name, additions, *probe)}"
         )
 
     def compile_and_link(folder: Path) -> None:
@@ -69,6 +73,17 @@ def build_interpreter(
                 mbedtls.add_to(folder / "src", tls)
         if compiler.for_board:
             shutil.copy(BOARD_PROBE, folder / _PORT / "variants" / sources.VARIANT)
+        make(folder, entry_name(()))
+
+    def add_stack(folder: Path) -> None:
+        # The interpreter keeps its object code, apart from the few files that call sockets.
+        shutil.copytree(cached(entry_name(()), compile_and_link) / "src", folder / "src")
+        (folder / _PORT / _LINK_ARGUMENTS).unlink()
+        _write_script(folder / _PORT / "ar", [_archiver()])
+        added = (*lwip.add_to(folder / "src", source), *lwip.make_variables(str(stack), compiler))
+        make(folder, entry_name(stack_key), "AR=./ar", *added)
+
+    def make(folder: Path, entry: str, *for_stack: str) -> None:
         is_ours = version == sources.micropython_version()
         cross = _mpy_cross(sources.pristine_source() if is_ours else source, version)
         variables = [
@@ -77,27 +92,33 @@ def build_interpreter(
             "BUILD=build",
             "MICROPY_MPYCROSS=./mpy-cross",
             *([f"USER_C_MODULES=../../{MODULES}"] if (source / MODULES).is_dir() else []),
+            *for_stack,
         ]
         _write_script(folder / _PORT / "mpy-cross", [str(cross)])
-        settings = (f"{name}={value}" for name, value in defines.items())
+        shown = configuration.defines if for_stack else defines
+        settings = (f"{name}={value}" for name, value in shown.items())
         counting = ["counting"] * configuration.counting
         what = f"MicroPython ({', '.join([mode.name, stage.name, *settings, *counting])})"
         what += " with your changes" * (source != ours)
-        _make(what, entry_name(()), folder / _PORT, compiler, variables, version)
+        _make(what, entry, folder / _PORT, compiler, variables, version)
         _empty(folder / _PORT / "build/genhdr/qstr.i.last")
         (folder / _PORT / "build" / INTERPRETER).rename(folder / INTERPRETER)
+        if (library := folder / _PORT / "build" / STACK_LIBRARY).exists() and not compiler.on_board:
+            shutil.copy(library, folder)
+
+    def compiled() -> Path:
+        return cached(entry_name(stack_key), add_stack if stack else compile_and_link)
 
     def link_again(folder: Path) -> None:
         # Builds that differ only at link time share their object code, byte for byte.
-        port = cached(entry_name(()), compile_and_link) / _PORT
+        port = compiled() / _PORT
         recorded = (port / _LINK_ARGUMENTS).read_text().splitlines()
         command = ["./cc", *recorded, *compiler.link_flags, "-o", str(folder / INTERPRETER)]
-        log = log_path(entry_name(compiler.link_flags))
-        log.unlink(missing_ok=True)
-        run_logged(f"linking MicroPython ({mode.name})", command, log, cwd=port)
+        log_path(name).unlink(missing_ok=True)
+        run_logged(f"linking MicroPython ({mode.name})", command, log_path(name), cwd=port)
 
-    name = entry_name(compiler.link_flags)
-    folder = cached(name, link_again if compiler.link_flags else compile_and_link)
+    name = entry_name((*stack_key, *compiler.link_flags))
+    folder = cached(name, link_again) if compiler.link_flags else compiled()
     flags = (*compiler.flags, *c_flags, *compiler.link_flags)
     return folder / INTERPRETER, name.partition("-")[2], flags
 
@@ -122,6 +143,12 @@ def _stage_flags(mode: Mode, stage: Stage, defines: Mapping[str, object]) -> tup
 
 def require_macros(names: Collection[str], source: Path) -> None:
     macros.require_used(names, (source / folder for folder in _MACRO_FOLDERS), "MicroPython")
+
+
+def _archiver() -> str:
+    """LLVM's own, which lies beside clang. A machine need not have binutils."""
+    beside = Path(native_compiler().command[0]).resolve().with_name("llvm-ar")
+    return str(beside) if beside.exists() else "ar"
 
 
 def _mpy_cross(source: Path, version: str) -> Path:

@@ -10,8 +10,9 @@ from cheriscope.building.cache import cached
 from cheriscope.building.compilers import Compiler
 from cheriscope.building.program import Build, Instrument, Job
 from cheriscope.diagnosis.source_lines import archive_sources
+from cheriscope.errors import InputError
 from cheriscope.files import tail
-from cheriscope.model.configuration import Configuration
+from cheriscope.model.configuration import LWIP, Configuration
 from cheriscope.model.source import Source, SourceRequest
 from cheriscope.model.workload import Outcome, Workload
 from cheriscope.programs.micropython import instruments, interpreter, user_source
@@ -44,13 +45,16 @@ class MicroPython:
         return user_source.difference(before, after)
 
     def check_macros(self, names: Sequence[str], source: Source | None) -> None:
-        interpreter.require_macros(names, tree_of(source))
+        interpreter.require_macros([name for name in names if name != LWIP], tree_of(source))
 
     def build(self, configuration: Configuration, compiler: Compiler) -> Build:
         path, key, flags = interpreter.build_interpreter(configuration, compiler)
         return Build(self, configuration, path, key, compiler.version, flags)
 
     def command(self, build: Build, workload: Workload, heap_bytes: int | None) -> Job:
+        if workload.needs_lwip and (lacked := build.configuration.lacks(workload)):
+            raise InputError(f"{workload.name} needs {lacked}")
+
         def arguments(script: str) -> tuple[str, ...]:
             heap = ("-X", f"heapsize={heap_bytes}") if heap_bytes else ()
             return (*heap, script, *workload.arguments)

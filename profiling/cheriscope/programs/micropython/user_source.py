@@ -14,7 +14,7 @@ from cheriscope.files import write_tree
 from cheriscope.messages import step, warn
 from cheriscope.model.source import Source, SourceRequest
 from cheriscope.programs import changes
-from cheriscope.programs.micropython import series, source
+from cheriscope.programs.micropython import lwip, series, source
 from cheriscope.programs.micropython.source import VARIANT_FOLDER
 
 MODULES = "c_modules"
@@ -53,7 +53,7 @@ def prepare(request: SourceRequest) -> Source:
             write_tree(draft / MODULES, modules)
             for path, patch in zip(request.patches, patches, strict=True):
                 _apply(draft, path, patch)
-            sides = contents(source.patched_source()), contents(draft)
+            sides = _sides(source.patched_source(), draft)
             changed = changes.changed_names(*sides)
             facts = json.dumps({"left_out": left_out, "changed_files": len(changed)})
             write_tree(draft, {_FACTS: facts.encode(), _DIFF: changes.unified_diff(*sides)})
@@ -83,7 +83,16 @@ def difference(before: Source | None, after: Source | None) -> bytes:
     """The unified diff between two sources. None stands for our own."""
     if after and not before:
         return (source.tree_of(after) / _DIFF).read_bytes()
-    return changes.unified_diff(*(contents(source.tree_of(each)) for each in (before, after)))
+    return changes.unified_diff(*_sides(source.tree_of(before), source.tree_of(after)))
+
+
+def _sides(before: Path, after: Path) -> tuple[dict[str, bytes], dict[str, bytes]]:
+    """The files of two trees, with lwIP's among them if either has changed it."""
+    released = {**lwip.files_if_changed(before)[0], **lwip.files_if_changed(after)[0]}
+    first, second = (
+        contents(tree) | (lwip.files_if_changed(tree)[1] or released) for tree in (before, after)
+    )
+    return first, second
 
 
 def contents(tree: Path) -> dict[str, bytes]:
@@ -125,8 +134,11 @@ def _add_series(tree: Path, shown_as: Path, subjects: list[str]) -> list[str]:
 
 def _apply(tree: Path, path: Path, patch: bytes) -> None:
     """Apply the parts of a patch that are built. Its tests and documents are left out."""
-    included = [f"--include={part}/*" for part in (*source.used_parts(tests=False), MODULES)]
+    parts = (*source.used_parts(tests=False), MODULES, lwip.FOLDER)
+    included = [f"--include={part}/*" for part in parts]
     try:
+        if git(tree, "apply", "--numstat", included[-1], stdin=patch, outside=True):
+            lwip.add_source_to(tree)
         if not git(tree, "apply", "--numstat", *included, stdin=patch, outside=True):
             raise GitError("it changes no file that is built; its paths should be like a/py/gc.c")
         git(tree, "apply", "--whitespace=nowarn", *included, stdin=patch, outside=True)

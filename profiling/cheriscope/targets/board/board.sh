@@ -16,6 +16,7 @@ LC_ALL=C
 export PATH LC_ALL
 home=$(pwd)
 results=$home/results
+stack=liblwip.so # A program whose network stack is a compartment finds this beside it.
 child=
 disposable=
 mkdir -p "$results" || exit
@@ -109,8 +110,9 @@ build() {
         cd "$sources" && { CHERISCOPE_FLAGS=$flags JOBS=$jobs sh recipe & child=$!; }
         finish_compiling
     fi >"$results/$out/build.log" 2>&1
-    cd "$home" && [ -z "$failed" ] && mv "$made" "interpreters/$interpreter/" &&
-        cp "interpreters/$interpreter/$program" "$results/$out/"
+    cd "$home" && [ -z "$failed" ] || return
+    [ ! -f "${made%/*}/$stack" ] || mv "${made%/*}/$stack" "interpreters/$interpreter/"
+    mv "$made" "interpreters/$interpreter/" && cp "interpreters/$interpreter/"* "$results/$out/"
 }
 
 finish_compiling() {
@@ -140,8 +142,8 @@ link_program() {
 set_up() {
     cd "$home" && rm -rf run && mkdir -p run "$results/$out" &&
         cp -R "$workload" run/work &&
-        { ln "interpreters/$interpreter/$program" run/ 2>/dev/null ||
-            cp "interpreters/$interpreter/$program" run/; } &&
+        { ln "interpreters/$interpreter/"* run/ 2>/dev/null ||
+            cp "interpreters/$interpreter/"* run/; } &&
         chmod +x "run/$program" && cd run/work || exit
     core=${core:-$(($(sysctl -n hw.ncpu) - 1))}
 

@@ -75,7 +75,10 @@ class Script:
         # A folder with no file in it would not travel.
         self.parts[workload] = dict(job.workload.files) or {".empty": b""}
         if not built_there:
-            self.parts[f"interpreters/{job.build.key}"] = {job.build.program.name: job.build.path}
+            self.parts[f"interpreters/{job.build.key}"] = {
+                job.build.program.name: job.build.path,
+                **{library.name: library for library in job.build.libraries},
+            }
         environment = {**ENVIRONMENT, **job.environment}
         core = "" if job.core is None else job.core
         return self.set(

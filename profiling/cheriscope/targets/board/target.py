@@ -224,7 +224,9 @@ class Board(CheriBSD):
                 made = shutil.copytree(
                     made, log_path(name).with_suffix(".failed"), dirs_exist_ok=True
                 )
-            shutil.move(built_on_board(planned, architecture, compiler, made).path, folder)
+            built = built_on_board(planned, architecture, compiler, made)
+            for file in (built.path, *built.libraries):
+                shutil.move(file, folder)
             (folder / "src").symlink_to(Path("..", planned.path.parent.name, "src"))
 
         path = executable_in(cached(name, compile_there))
