@@ -25,6 +25,7 @@ _FEW_TICKS_BEYOND = 200
 _SIDE_BY_SIDE_BOXES = 8
 _UPRIGHT_NAMES = 3
 _NAME_CHARACTERS = 28
+_SHORT_NAME_CHARACTERS = 16
 
 
 @dataclass(frozen=True)
@@ -62,17 +63,18 @@ def draw_distributions(figure: "Figure", chart: Distributions, palette: Sequence
     _draw_boxes(panels[0], chart, colours)
     if chart.tails:
         _draw_tails(panels[1], chart, colours)
+    columns = 4 if max(map(len, colours), default=0) <= _SHORT_NAME_CHARACTERS else 3
     legend = panels[0].legend(
         [Patch(color=colour) for colour in colours.values()],
         [printable(side) for side in colours],
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=4,
+        ncols=columns,
         frameon=False,
     )
     # Otherwise the first panel would be widened to hold it. A blank title keeps its place.
     legend.set_in_layout(False)
-    panels[0].set_title("\n" * math.ceil(len(colours) / 4), fontsize=8)
+    panels[0].set_title("\n" * math.ceil(len(colours) / columns), fontsize=8)
 
 
 def _draw_boxes(axes: "Axes", chart: Distributions, colours: Mapping[str, str]) -> None:
