@@ -1,12 +1,16 @@
-# TCP on loopback, between threads of one interpreter. The catalogue sets SCENARIO and WRITERS.
-# ruff: noqa: F821
+# TCP on loopback, between threads of one interpreter, or on lwIP's link, between processes.
+# The catalogue sets SCENARIO and WRITERS.
+# ruff: noqa: F821, SIM115
 
 import _thread
 import json
+import os
 import socket
+import sys
 from array import array
 
-from _profiling import clock_ns, local_port
+import _process
+from _profiling import clock_ns, local_port, tunables
 
 # The same numbers on Linux and FreeBSD. MicroPython names neither.
 IPPROTO_TCP, TCP_NODELAY = 6, 1
@@ -20,6 +24,11 @@ ACCOUNTS = 500
 HISTORY = 8
 MEMO = "an order of some size, " * 20
 JOURNAL_BYTES = 16 * 1024
+
+PEER, PEER_PORT, STATUS_PORT = "10.0.0.100", 5201, 11
+SMALL_WRITE_BYTES = 64  # Most such writes only join a queue, so the call itself is what is timed.
+LINK_BLOCKS_SAMPLED = 16
+PEER_READ_BYTES = 64 * 1024
 
 PAGE_BYTES = 8 * 1024
 REQUESTS_PER_CONNECTION = 20
@@ -50,8 +59,12 @@ bm_series = {}
 bm_figures = {}
 
 
+def address(host, port):
+    return socket.getaddrinfo(host, port, socket.AF_INET, socket.SOCK_STREAM)[0][-1]
+
+
 def loopback(port):
-    return socket.getaddrinfo("127.0.0.1", port, socket.AF_INET, socket.SOCK_STREAM)[0][-1]
+    return address("127.0.0.1", port)
 
 
 def connected_pair():
@@ -273,11 +286,159 @@ def https(connections):
     return run, lambda: (connections, total)
 
 
+def join_link(own_address):
+    os.putenv("LWIP_LINK", ".")
+    os.putenv("LWIP_ADDRESS", own_address)
+
+
+def stack_status():
+    asking = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+    asking.sendto(b"", loopback(STATUS_PORT))
+    status = json.loads(asking.recv(MESSAGE_BYTES))
+    asking.close()
+    return status
+
+
+class Neighbour:
+    """This program again, in another role, with a stack of its own on the link."""
+
+    def __init__(self, role, writes):
+        # Before CheriBSD 24.05, c18n has a run-time linker of its own.
+        linker = os.getenv("CHERISCOPE_LINKER")
+        heap = "heapsize={}".format(tunables()["heap_bytes"])
+        command = [sys.executable, "-X", heap, sys.argv[0], role, str(writes)]
+        self.pid, given, taken = _process.spawn(([linker] if linker else []) + command)
+        self.input, self.output = open(given, "wb"), open(taken, "rb")
+        self.await_step()
+
+    def await_step(self):
+        if not self.output.readline():
+            raise RuntimeError("another process on the link ended too soon")
+
+    def finish(self):
+        self.input.close()
+        _process.wait(self.pid)
+
+
+class Application:
+    """Writes to the peer over a connection of its own, and notes the time after each batch."""
+
+    def __init__(self, number, writes):
+        self.message, self.writes = bytes([1 + number]) * WRITE_BYTES, writes
+        self.times = samples(writes // WRITES_SAMPLED)
+        self.connection = socket.socket()
+        self.connection.connect(address(PEER, PEER_PORT))
+
+    def run(self):
+        connection, message, times = self.connection, self.message, self.times
+        connection.read(1)
+        if WRITES_SAMPLED == 1:
+            for index in range(self.writes):
+                began = clock_ns()
+                connection.write(message)
+                times[index] = clock_ns() - began
+        else:
+            for index in range(len(times)):
+                began = clock_ns()
+                for _ in range(WRITES_SAMPLED):
+                    connection.write(message)
+                times[index] = clock_ns() - began
+        connection.read(1)
+
+
+def act_as_peer(writes):
+    """Starts the applications together, and counts the bytes of each that arrive intact."""
+
+    def receive(number, connection):
+        expected = bytes([1 + number]) * PEER_READ_BYTES
+        buffer = bytearray(PEER_READ_BYTES)
+        for _ in range(writes * WRITE_BYTES // PEER_READ_BYTES):
+            length = connection.readinto(buffer)
+            received[number] += length * (buffer == expected)
+        connection.write(b"!")
+
+    received = [0] * WRITERS
+    join_link(PEER)
+    listener = socket.socket()
+    listener.bind(address(PEER, PEER_PORT))
+    listener.listen(WRITERS)
+    print()
+    connections = [listener.accept()[0] for _ in range(WRITERS)]
+    connections[0].read(1)
+    receivers = [in_thread(receive, *each) for each in enumerate(connections)]
+    for connection in connections:
+        connection.write(b"!")
+    for running in receivers:
+        running.acquire()
+    print(received)
+
+
+def act_as_second_application(writes):
+    join_link("10.0.0.2")
+    application = Application(1, writes)
+    print()
+    application.run()
+    print()
+    print(stack_status()["writes_that_waited"])
+    sys.stdout.buffer.write(application.times)
+
+
+def over_link(writes):
+    """A second application is a thread if the stack is shared, and otherwise another process."""
+    join_link("10.0.0.1")
+    is_shared = stack_status()["stack"] == "shared"
+    peer = Neighbour("peer", writes)
+    first, *others = [Application(n, writes) for n in range(WRITERS if is_shared else 1)]
+    neighbours = [Neighbour("application", writes)] if WRITERS > 1 and not is_shared else []
+
+    def run():
+        threads = [in_thread(each.run) for each in others]
+        first.connection.write(b"!")
+        first.run()
+        for running in threads:
+            running.acquire()
+        for each in neighbours:
+            each.await_step()
+
+    def result():
+        global bm_latencies
+        times, waits = first.times, stack_status()["writes_that_waited"]
+        for each in others:
+            times += each.times
+        for each in neighbours:
+            waits += int(each.output.readline())
+            times += array("L", each.output.read(8 * (writes // WRITES_SAMPLED)))
+        if WRITES_SAMPLED == 1:
+            bm_latencies = times
+        else:
+            size = WRITE_BYTES * WRITES_SAMPLED
+            bm_series["throughput_bytes_per_second"] = [size * NANOSECONDS // t for t in times]
+        bm_figures["writes_that_waited"] = waits
+        received = json.loads(peer.output.readline())
+        for each in neighbours:
+            each.finish()
+        peer.finish()
+        return writes, received
+
+    return run, result
+
+
 SCENARIOS = {
     "throughput": (throughput, 384, 6144),
     "write": (write_latency, 1500, 30000),
     "request": (request_reply, 1000, 10000),
     "https": (https, 2, 20),
+    "link throughput": (over_link, 64, 1024),
+    "link write": (over_link, 2048, 20480),
 }
+WRITE_BYTES, WRITES_SAMPLED = (
+    (SMALL_WRITE_BYTES, 1) if SCENARIO == "link write" else (BULK_BYTES, LINK_BLOCKS_SAMPLED)
+)
+if len(sys.argv) > 1:
+    # A neighbour ends when its input closes, so none outlives the first process.
+    role = act_as_peer if sys.argv[1] == "peer" else act_as_second_application
+    in_thread(role, int(sys.argv[2]))
+    sys.stdin.read()
+    sys.exit()
 bm_setup, SMALL, FULL = SCENARIOS[SCENARIO]
 bm_params = {(100, 100): SMALL, (1000, 1000): FULL}

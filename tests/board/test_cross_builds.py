@@ -2,15 +2,12 @@
 
 import shlex
 import subprocess
-from importlib.metadata import version
-from pathlib import Path
 
 import pytest
-import ziglang
 from elftools.elf.elffile import ELFFile
 
 from cheriscope.building.cheribsd import confirm_abi
-from cheriscope.building.compilers import BOARD_PROBE, Compiler
+from cheriscope.building.compilers import BOARD_PROBE
 from cheriscope.errors import RunError
 from cheriscope.model.architectures import MORELLO, RISCV
 from cheriscope.model.configuration import Configuration
@@ -18,12 +15,11 @@ from cheriscope.model.modes import DEFAULT_STAGE, MODES
 from cheriscope.programs.micropython.program import MicroPython
 from cheriscope.programs.micropython.upstream_tests import matching
 from cheriscope.targets import open_target
+from support.cross_builds import HYBRID, ZIG, cross_build, zig_cc
 from support.upstream_runner import run_suite
 
 pytestmark = pytest.mark.slow
 
-HYBRID = Configuration(MODES["hybrid"], DEFAULT_STAGE)
-ZIG = Path(ziglang.__file__).with_name("zig")
 CHURN = """
 import gc
 kept = {}
@@ -32,26 +28,6 @@ for n in range(30000):
 gc.collect()
 print(sum(sum(each) for each in kept.values()))
 """
-
-
-def zig_cc(target):
-    """A script. `zig cc -E` would read this machine's headers when it is given several files."""
-    command = [str(ZIG), "cc", "-target", target]
-    asking = [*command, "-E", "-v", "-xc", "/dev/null"]
-    said = subprocess.run(asking, capture_output=True, text=True, check=True).stderr.splitlines()
-    own = (line.strip() for line in said if line.startswith(" ") and line.count(" ") == 1)
-    headers = shlex.join(f"-isystem{Path(each).resolve()}" for each in own if "libc" in each)
-    return (
-        f'case " $* " in *" -E "*) set -- -nostdlibinc {headers} "$@" ;; esac\n'
-        f'exec {shlex.join(command)} "$@"'
-        " -Wno-unterminated-string-initialization\n"  # Upstream predates this warning.
-    )
-
-
-def cross_build(target, *make_variables, wanted=HYBRID):
-    command, identity = ("/bin/sh", "-c", zig_cc(target), "cc"), f"{target} {version('ziglang')}"
-    compiler = Compiler(command, "zig cc", identity, make_variables=make_variables, for_board=True)
-    return MicroPython().build(wanted, compiler).path
 
 
 def check_is_the_port_for_freebsd(path, machine="EM_AARCH64"):

@@ -1,6 +1,7 @@
 """Makes `bench` runs through the command line, and run folders with made-up figures."""
 
 import json
+import re
 
 from cheriscope.cli.values import heap_size
 from cheriscope.model.experiment import (
@@ -48,7 +49,8 @@ def _subject(row):
 
 def made_up_run(folder, cells, *, label="host model", exact=True, size="full", held_out=()):
     """A run folder. `cells` gives, by benchmark and configuration, either a status, or a dict
-    with "time" (a list) and any of "counts" (a list of dicts, or a status) and "latencies".
+    with "time" (a list) and any of "counts" (a list of dicts, or a status), "latencies",
+    "series", "figures" and "each" (a dict of those three for each process).
     Each configuration is compared with the last hybrid one before it.
     """
     records = [record for key, cell in cells.items() for record in _records(key, cell)]
@@ -76,7 +78,7 @@ def write_run(folder, plan, records, label="host model"):
 
 def _heap_bytes(name):
     default = "4M" if name == "purecap@scaled" else "2M"
-    return heap_size(name.partition("+")[2] or default)
+    return heap_size(next(iter(re.findall(r"\+(\d\w*)", name)), default))
 
 
 def _comparisons(names):
@@ -94,7 +96,9 @@ def _records(key, cell):
         yield Record(Task(*key, "time"), cell, "made up")
         return
     for run, seconds in enumerate(cell["time"]):
-        outcome = Outcome("42", seconds, tuple(cell.get("latencies", ())), cpu_seconds=seconds)
+        own = {name: cell[name] for name in ("latencies", "series", "figures") if name in cell}
+        own |= cell["each"][run] if "each" in cell else {}
+        outcome = Outcome("42", seconds, cpu_seconds=seconds, **own)
         yield Record(Task(*key, "time", run), "ok", outcome=outcome)
     counts = cell.get("counts", [])
     if isinstance(counts, str):

@@ -12,7 +12,7 @@ from cheriscope.measuring.bench_runs import BenchRuns
 from cheriscope.measuring.resuming import RunOptions
 from cheriscope.measuring.runner import Runner
 from cheriscope.messages import note
-from cheriscope.model.configuration import Configuration
+from cheriscope.model.configuration import OWN_STACK, STACKS, Configuration
 from cheriscope.model.experiment import COUNTS, BenchPlan, PlannedBuild, PlannedWorkload, Settings
 from cheriscope.model.workload import Workload
 from cheriscope.runs.folder import claimed
@@ -66,6 +66,16 @@ def with_stock(request: BenchRequest) -> BenchRequest:
         stock=stock,
         stock_added=stock not in request.configurations,
     )
+
+
+def with_stacks(request: BenchRequest) -> BenchRequest:
+    """Put each side on lwIP in each arrangement. Every baseline has a stack of its own."""
+    pairs = [
+        (baseline.with_stack(OWN_STACK), candidate.with_stack(stack))
+        for stack in STACKS
+        for baseline, candidate in request.pairs
+    ]
+    return replace(request, pairs=pairs)
 
 
 def with_others(request: BenchRequest, others: Sequence[Configuration]) -> BenchRequest:

@@ -7,11 +7,13 @@ from pathlib import Path
 
 from cheriscope.analysis.bench_samples import checked_timings_of, failures, samples_of, timings_of
 from cheriscope.analysis.comparison import Comparison, compare
+from cheriscope.analysis.stack_costs import stack_costs
 from cheriscope.model.experiment import ALLOCATOR, BenchPlan, BenchRun
 from cheriscope.model.manifest import Manifest, Plan
 from cheriscope.model.modes import is_measurable, is_other
 from cheriscope.model.samples import Samples
 from cheriscope.model.timings import Timings
+from cheriscope.programs.micropython.catalogue import groups
 from cheriscope.render.pyperf import as_pyperf
 from cheriscope.render.report import Report
 from cheriscope.render.sections import Section, data_of
@@ -20,6 +22,7 @@ from cheriscope.reports.capabilities import capability_section
 from cheriscope.reports.comparison import comparison_report
 from cheriscope.reports.compartments import compartments_section
 from cheriscope.reports.latency import latency_section
+from cheriscope.reports.network_stack import stack_opening, stack_section
 from cheriscope.reports.revocation import revocation_section
 from cheriscope.reports.revokers import compare_revokers
 from cheriscope.runs.records import read_bench
@@ -31,7 +34,9 @@ def report_of(folder: Path) -> Report:
     timings = timings_of(run, samples)
     capabilities = capability_section(run)
     estimated = capabilities.data.values() if capabilities else ()
+    stacks = stack_costs(timings, run.plan.settings.seed)
     topics = (
+        stack_section(stacks, run.manifest.platform),
         capabilities,
         compartments_section(run, samples),
         latency_section(timings),
@@ -53,6 +58,10 @@ def report_of(folder: Path) -> Report:
     )
     if not any(map(is_measurable, samples)):
         report = _of_revokers(report, checked_timings_of(run, samples))
+    elif report.opening and not report.failures and {*run.plan.workloads} <= {*groups()["lwip"]}:
+        said = dict.fromkeys(each for side in samples.values() for each in side.remarks)
+        opening = stack_opening(stacks, report.opening, [*said], run.manifest.platform)
+        report = replace(report, opening=opening)
     suites = {f"pyperf-{name}.json": as_pyperf(side) for name, side in samples.items()}
     attachments = {name: suite for name, suite in suites.items() if suite}
     return replace(report, appendix=[method_section(run)], attachments=attachments)

@@ -12,7 +12,7 @@ from cheriscope.cli import measuring_flags as flags
 from cheriscope.cli import showing, source_flags, values
 from cheriscope.cli.idle_flags import warn_idle
 from cheriscope.errors import known
-from cheriscope.measuring.bench import BenchRequest, bench, with_others, with_stock
+from cheriscope.measuring.bench import BenchRequest, bench, with_others, with_stacks, with_stock
 from cheriscope.model.configuration import PATCH_CODEGEN, Configuration
 from cheriscope.model.experiment import COUNTS, KINDS, TIMING, Settings
 from cheriscope.model.modes import DEFAULT_STAGE, STAGES
@@ -83,7 +83,9 @@ def run(args: argparse.Namespace) -> int:
     modes = {side.mode for pair in pairs for side in pair}
     compares_revokers = any(m.revoker for m in modes) and not any(m.measurable for m in modes)
     request = BenchRequest(flags.workloads(args), pairs, settings, testing=compares_revokers)
-    if not (args.no_stock or args.baseline):
+    if any(each.needs_lwip for each in request.workloads) and not pairs[0][0].stack:
+        request = with_stacks(request)
+    elif not (args.no_stock or args.baseline):
         request = with_stock(request)
     request = with_others(request, [configuration_of(each) for each in args.beside])
     folder = args.out or flags.OUTPUT / _folder_name(args)

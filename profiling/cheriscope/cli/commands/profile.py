@@ -16,7 +16,7 @@ from cheriscope.measuring.bundle import pack
 from cheriscope.measuring.jobs import check_measurable
 from cheriscope.measuring.profile import ProfileRequest, profile
 from cheriscope.messages import note
-from cheriscope.model.configuration import PATCH_CODEGEN
+from cheriscope.model.configuration import OWN_STACK, PATCH_CODEGEN
 from cheriscope.model.experiment import ALLOCATOR, CAPABILITIES, TIMING, Settings
 from cheriscope.model.measurement import Sampling
 from cheriscope.model.modes import DEFAULT_STAGE, STAGES
@@ -80,6 +80,8 @@ def run(args: argparse.Namespace) -> int:
         sizes = _SIMULATED_SIZES if find_sampler(sampling.sampler).exact else {}
         size = args.size or sizes.get(args.stage, DEFAULT_SIZE)
         workload = _workload(args, size)
+        if workload.needs_lwip:
+            configurations = [each.with_stack(each.stack or OWN_STACK) for each in configurations]
         project = configurations[0].project
         name = "-".join(dict.fromkeys([project.name if project else workload.name, workload.name]))
         target.prepare(sampling, [each.mode for each in configurations])

@@ -1,7 +1,7 @@
 """Figures that others measured on Morello, from benchmarks/published.toml."""
 
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -70,6 +70,17 @@ class CompartmentFigure:
         return f"{self.source.short}, {self.place}"
 
 
+@dataclass(frozen=True)
+class StackFigure:
+    """One arrangement of a network stack. published.toml describes the fields."""
+
+    source: Publication
+    arrangement: str
+    applications: int
+    megabits: Sequence[int] = ()
+    added_ns: int | None = None
+
+
 @cache
 def _data() -> dict[str, Any]:
     return tomllib.loads((BENCHMARKS / "published.toml").read_text(encoding="utf-8"))
@@ -106,7 +117,7 @@ def nearest_published_ratios(benchmark: str, stage: str) -> list[PublishedRatio]
     return published_ratios(benchmark, stage if covered else "frame")
 
 
-def _rows(table: str, **wanted: str) -> Iterator[tuple[Publication, dict[str, Any]]]:
+def _rows(table: str, **wanted: object) -> Iterator[tuple[Publication, dict[str, Any]]]:
     """The rows of one of the file's tables that have these values, each with its source."""
     for key, rows in _data()[table].items():
         yield from ((sources()[key], row) for row in rows if wanted.items() <= row.items())
@@ -115,6 +126,11 @@ def _rows(table: str, **wanted: str) -> Iterator[tuple[Publication, dict[str, An
 def compartment_figure(benchmark: str, metric: str) -> CompartmentFigure | None:
     rows = _rows("compartments", benchmark=benchmark, metric=metric)
     return next((CompartmentFigure(source, **row) for source, row in rows), None)
+
+
+def stack_figure(arrangement: str, applications: int) -> StackFigure | None:
+    rows = _rows("stacks", arrangement=arrangement, applications=applications)
+    return next((StackFigure(source, **row) for source, row in rows), None)
 
 
 def published_share(benchmark: str, stage: str, function: str) -> float | None:
