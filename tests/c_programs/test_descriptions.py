@@ -132,4 +132,4 @@ def test_what_does_not_apply_to_a_c_program_is_refused(project, words, reason):
 
 def test_the_built_in_programs_are_listed():
     listed = json.loads(cheriscope("list", "programs", "--json").stdout)
-    assert [row["program"] for row in listed] == ["lua", "quickjs", "sqlite", "zlib"]
+    assert [row["program"] for row in listed] == ["lua", "quickjs", "revocation", "sqlite", "zlib"]

@@ -4,7 +4,7 @@ import pytest
 
 from support.profiles import callgrind_totals, profile, script, stacks
 
-pytestmark = pytest.mark.slow
+pytestmark = pytest.mark.full  # No other test needs this build.
 
 CALLS = """\
 def spin(n):
@@ -69,7 +69,6 @@ def test_a_sampler_sees_them_too(tmp_path):
     assert spinning_shares(tmp_path) == pytest.approx(SPINNING, abs=0.15)
 
 
-@pytest.mark.full
 def test_collected_functions_do_not_lend_their_names_and_the_pool_may_fill(tmp_path):
     source = """\
 import gc

@@ -5,7 +5,6 @@ import shutil
 import signal
 import subprocess
 import sys
-import sys
 import tarfile
 import time
 from pathlib import Path

@@ -88,3 +88,10 @@ def test_an_archive_that_is_not_mbed_tls_is_refused(tmp_path):
     refused = cheriscope("build", "--mode", "hybrid", env=settings, status=2)
     assert "MBEDTLS_SRC" in refused.stderr
     assert "its SHA-256 is not the one given" in refused.stderr
+
+
+@pytest.mark.full
+def test_mbed_tls_is_a_compartment_in_checked_c18n():
+    script = "import hashlib; hashlib.md5(b'abc').digest()"
+    listed = cheriscope("crossings", "--", interpreter("checked-c18n"), "-c", script).stdout
+    assert "Calls from main to mbedtls" in listed

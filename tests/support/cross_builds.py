@@ -22,7 +22,7 @@ def zig_cc(target):
     asking = [*command, "-E", "-v", "-xc", "/dev/null"]
     said = subprocess.run(asking, capture_output=True, text=True, check=True).stderr.splitlines()
     own = (line.strip() for line in said if line.startswith(" ") and line.count(" ") == 1)
-    headers = shlex.join(f"-isystem{Path(each).resolve()}" for each in own if "libc" in each)
+    headers = shlex.join(f"-isystem{Path(each).resolve()}" for each in own if "ziglang" in each)
     return (
         f'case " $* " in *" -E "*) set -- -nostdlibinc {headers} "$@" ;; esac\n'
         f'exec {shlex.join(command)} "$@"'

@@ -57,6 +57,8 @@ class Configuration:
     """The seed of the order in which code is linked, and of the heap's offset. 0 moves neither."""
     executable: Path | None = None
     """An interpreter that is not ours, and is not built."""
+    is_micropython: bool = True
+    """False only for such an interpreter."""
 
     @classmethod
     def named(
@@ -98,8 +100,7 @@ class Configuration:
         if self.executable is None:
             is_early = self.stage.level < STAGES["tuned"].level
             return "the stage tuned" if workload.needs_tuned and is_early else None
-        is_micropython = self.mode.summary.startswith("micropython ")
-        return "MicroPython" if workload.needs_micropython and not is_micropython else None
+        return "MicroPython" if workload.needs_micropython and not self.is_micropython else None
 
     def stock(self) -> Self:
         """Stock hybrid, with the same heap, source and network stack."""

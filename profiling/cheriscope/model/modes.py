@@ -26,6 +26,11 @@ class Mode:
     revoker: str | None = None
     """The algorithm with which the checked run time revokes malloc's heap."""
 
+    @property
+    def isolates(self) -> bool:
+        """Whether the host enforces its compartments."""
+        return self.host_flags == ("--checked", "--c18n")
+
 
 def _checked(
     name: str, summary: str, on_board: str, *flags: str, revoker: str | None = None

@@ -34,7 +34,8 @@ def configuration_of(command: str) -> Configuration:
     # A script that chooses among versions, such as pyenv's, would be measured in their place.
     itself, title = _described(Path(found))
     mode = Mode(re.sub(r"[^\w.-]", "_", Path(command).name), title, 8, None, None)
-    return Configuration(mode, OTHER_STAGE, executable=Path(itself or found).absolute())
+    path, is_micropython = Path(itself or found).absolute(), title.split()[0] == "micropython"
+    return Configuration(mode, OTHER_STAGE, executable=path, is_micropython=is_micropython)
 
 
 def _described(executable: Path) -> list[str]:

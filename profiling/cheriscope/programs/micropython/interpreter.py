@@ -36,6 +36,7 @@ _RELEASE_TIME = 1744675200  # The banner's date is the release's, so that builds
 _UPSTREAM_SETTING = re.compile(
     r"USER_C_MODULES|FROZEN_MANIFEST|VARIANT_DIR|(C|CXX|LD)FLAGS_EXTRA|MICROPY_(PY|VFS|USE)_\w+"
 )
+_TLS_POLICY = f"variants/{sources.VARIANT}/tls_policy.yaml"
 _MACRO_FOLDERS = ("py", "extmod", "lib", "shared", "ports/unix", MODULES)
 
 
@@ -92,6 +93,7 @@ def build_interpreter(
             "BUILD=build",
             "MICROPY_MPYCROSS=./mpy-cross",
             *([f"USER_C_MODULES=../../{MODULES}"] if (source / MODULES).is_dir() else []),
+            *([f"LDFLAGS_EXTRA=--policy={_TLS_POLICY}"] if tls and mode.isolates else []),
             *for_stack,
         ]
         _write_script(folder / _PORT / "mpy-cross", [str(cross)])
