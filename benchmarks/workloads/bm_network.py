@@ -293,6 +293,7 @@ def join_link(own_address):
 
 def stack_status():
     asking = socket.socket(socket.AF_INET, socket.SOCK_DGRAM)
+    asking.settimeout(10)  # The kernel's stack would never answer.
     asking.sendto(b"", loopback(STATUS_PORT))
     status = json.loads(asking.recv(MESSAGE_BYTES))
     asking.close()

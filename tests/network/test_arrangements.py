@@ -32,7 +32,7 @@ shared stack        2   1,900   531, 410  900 ns  770 ns  19,000 ns  80 µs    2
 Rates are for each application. "Write" is the mean without outliers, and "adds" is beyond the step
 before.
 
-Figures: host model (not Morello). Brackets hold 95% intervals. --verbose prints more.
+Figures: host model. --verbose prints more.
 """
 WRITES = """
 import socket, _profiling

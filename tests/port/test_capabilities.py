@@ -7,7 +7,7 @@ import pytest
 from cheriscope.files import write_tree
 from cheriscope.programs.micropython.catalogue import catalogue, resolve
 from support.c_programs import SIGPROT
-from support.interpreters import interpreter, outcome_of, printed, run_python
+from support.interpreters import interpreter, on_lwip, outcome_of, printed, run_python
 
 pytestmark = pytest.mark.slow
 
@@ -147,6 +147,7 @@ def test_every_benchmark_gives_the_right_answer(tmp_path, size):
         workload = resolve(name, size=size)
         (tmp_path / name).mkdir()
         write_tree(tmp_path / name, workload.files)
-        command = [interpreter("checked"), workload.script, *workload.arguments]
-        output = subprocess.check_output(command, cwd=tmp_path / name)
+        built = on_lwip("checked", "shared") if workload.needs_lwip else interpreter("checked")
+        command = [built, workload.script, *workload.arguments]
+        output = subprocess.check_output(command, cwd=tmp_path / name, timeout=300)
         assert outcome_of(workload, output).answer == workload.expected

@@ -114,6 +114,6 @@ def test_a_compiled_module_is_read_across_the_ends_of_buffers(mode, tmp_path):
         "".join(chr(97 + (n * n + size) % 26) for n in range(size)) for size in range(1, 600, 7)
     ]
     (tmp_path / "texts.py").write_text("".join(f"print({text!r})\n" for text in texts))
-    compiler = interpreter(mode).parent / "src/ports/unix/mpy-cross"
+    compiler = interpreter("hybrid").parent / "src/ports/unix/mpy-cross"
     assert execute(compiler, "texts.py", "-o", "compiled.mpy", cwd=tmp_path).returncode == 0
     assert_same(lines_from(interpreter(mode), "-c", "import compiled", cwd=tmp_path), [*texts, ""])

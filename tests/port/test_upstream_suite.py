@@ -26,9 +26,11 @@ ONLY_AT_TUNED = (
     "ports/unix/ffi_float.py",
 )
 CASES = [
-    pytest.param("tuned", ("hybrid", *WIDE_MODES, "checked-revoke"), id="tuned"),
-    pytest.param("tuned", ("revoke",), id="revoke", marks=pytest.mark.full),
-    pytest.param("tuned", ("checked-c18n",), id="checked-c18n", marks=pytest.mark.full),
+    pytest.param("tuned", ("hybrid", "purecap", "c18n", "checked-revoke"), id="tuned"),
+    *(
+        pytest.param("tuned", (mode,), id=mode, marks=pytest.mark.full)
+        for mode in ("revoke", "checked", "checked-c18n")
+    ),
     *(
         pytest.param(stage, WIDE_MODES, id=stage, marks=pytest.mark.full)
         for stage in ("ported", "block", "frame", "scaled")

@@ -77,6 +77,7 @@ def stack_opening(
         verdict=capitalised(verdict),
         remarks=[*remarks, *others],
         table=replace(table, notes=[_READING]),
+        standing=f"Figures: {platform.label}.",
     )
 
 
