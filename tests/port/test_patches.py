@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -38,6 +39,8 @@ class Witness:
     along_with: tuple = ()
     """Later patches that build on this one."""
     mode: str = "checked"
+    tries: int = 1
+    """A race need not show in every run."""
 
 
 def trap(kind, function):
@@ -176,7 +179,11 @@ WITNESSES = {
     ),
     "0030": Witness("NameError", r"exec(b'\xef\xbb\xbfprint(1)')", mode="hybrid"),
     "0603": Witness(
-        "AssertionError|status -11", COPYING_THREAD, rebuild=BLOCKING_CALLERS, mode="c18n"
+        "AssertionError|status -11|it hangs",
+        COPYING_THREAD,
+        rebuild=BLOCKING_CALLERS,
+        mode="c18n",
+        tries=5,
     ),
 }
 
@@ -234,7 +241,11 @@ class ScratchBuild:
         """What goes wrong in building and running, if anything."""
         result = execute("./remake", cwd=self.port, env={"PATH": os.environ["PATH"]})
         if result.returncode == 0:
-            result = execute(self.port / "build/micropython", "-c", IMPORTS + script)
+            command = (self.port / "build/micropython", "-c", IMPORTS + script)
+            try:
+                result = execute(*command, timeout=60)
+            except subprocess.TimeoutExpired:
+                return "it hangs"
         return f"{result.stderr}status {result.returncode}" if result.returncode else None
 
 
@@ -254,5 +265,6 @@ def test_without_the_patch_its_witness_fails(tmp_path, number):
     build.take_out(number)
     for stem in (*witness.rebuild, PROBE):
         build.discard_object(stem)
-    assert re.search(witness.symptom, build.complaint(witness.script) or "nothing went wrong")
+    complaints = filter(None, (build.complaint(witness.script) for _ in range(witness.tries)))
+    assert re.search(witness.symptom, next(complaints, "nothing went wrong"))
     shutil.rmtree(build.tree)

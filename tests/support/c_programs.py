@@ -14,10 +14,10 @@ def purecap_cc():
     return cheriscope("cc", "--path").stdout.strip()
 
 
-def execute(*command, **options):
+def execute(*command, timeout=300, **options):
     words = [str(word) for word in command]
     return subprocess.run(
-        words, capture_output=True, text=True, timeout=300, check=False, **options
+        words, capture_output=True, text=True, timeout=timeout, check=False, **options
     )
 
 

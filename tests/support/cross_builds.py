@@ -32,5 +32,6 @@ def zig_cc(target):
 
 def cross_build(target, *make_variables, wanted=HYBRID):
     command, identity = ("/bin/sh", "-c", zig_cc(target), "cc"), f"{target} {version('ziglang')}"
-    compiler = Compiler(command, "zig cc", identity, make_variables=make_variables, for_board=True)
+    probed = "macos" not in target  # Mach-O cannot link the probe's weak references to CheriBSD.
+    compiler = Compiler(command, "zig cc", identity, (), (), make_variables, for_board=probed)
     return MicroPython().build(wanted, compiler).path
