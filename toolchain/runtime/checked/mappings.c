@@ -1,5 +1,6 @@
 // The mappings whose pages cannot hold tags: as on CheriBSD, those of a shared file.
 
+#include "list.h"
 #include "runtime.h"
 
 #include <stdlib.h>
@@ -24,9 +25,7 @@ void __checked_map(uint64_t address, uint64_t size, bool holds_tags) {
         }
     }
     if (matters) {
-        mappings = reallocarray(mappings, kept + 1, sizeof added);
-        if (!mappings)
-            __checked_give_up("out of memory");
+        mappings = or_give_up(reallocarray(mappings, kept + 1, sizeof added));
         mappings[kept++] = added;
     }
     __checked_mapping_count = kept;
