@@ -1,5 +1,6 @@
 // A function that can be called from outside its file checks which compartment is running. If that
 // is not its own, it crosses here first, and again before it returns. So a call through a pointer,
+// or from the C library, crosses just as a call by name does.
 
 #include "compartments.h"
 

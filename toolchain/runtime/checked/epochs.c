@@ -3,8 +3,7 @@
 //   stop        sweeps the roots and every page with the world stopped, as CHERIvoke does.
 //   concurrent  sweeps the pages beside the program. Then it stops the world, for the roots and for
 //               the pages to which a capability was stored after their sweep. This is Cornucopia.
-//   barrier     stops the world for the roots, then sweeps beside the program. A load of a
-//   capability
+//   barrier     stops the world for the roots, then sweeps beside the program. Loading a capability
 //               from a page that is still due sweeps that page first. This is Cornucopia Reloaded.
 //
 // One thread at a time runs checked code, so the world is stopped whenever this file runs at a
