@@ -25,27 +25,25 @@ class Mode:
     """Those of purecap-cc's flags that only the link needs."""
     revoker: str | None = None
     """The algorithm with which the checked run time revokes malloc's heap."""
-
-    @property
-    def isolates(self) -> bool:
-        """Whether the host enforces its compartments."""
-        return self.host_flags == ("--checked", "--c18n")
+    isolates: bool = False
+    """Whether the host enforces its compartments."""
 
 
 def _checked(
-    name: str, summary: str, on_board: str, *flags: str, revoker: str | None = None
+    name: str, summary: str, on_board: str, *, isolates: bool = False, revoker: str | None = None
 ) -> Mode:
     return Mode(
         name,
         f"{summary}, for tests",
         16,
-        ("--checked", *flags),
+        ("--checked", "--c18n") if isolates else ("--checked",),
         None,
         revoke=bool(revoker),
         refused_on_board=f"the hardware does the checking; use {on_board}",
         measurable=False,
         host_link_flags=(f"--revoke={revoker}",) if revoker else (),
         revoker=revoker,
+        isolates=isolates,
     )
 
 
@@ -88,7 +86,9 @@ MODES = {
             refused_on_host="it exists to avoid a Morello stall, which the host does not have",
         ),
         _checked("checked", "tags, bounds and permissions enforced in software", "purecap"),
-        _checked("checked-c18n", "checked, with each static library isolated", "c18n", "--c18n"),
+        _checked(
+            "checked-c18n", "checked, with each static library isolated", "c18n", isolates=True
+        ),
         _checked(
             "checked-revoke",
             "checked, with stale capabilities revoked",

@@ -17,13 +17,14 @@ from pathlib import Path
 from cheriscope.building.compilers import purecap_cc
 from cheriscope.cli.hand_over import hand_over
 from cheriscope.errors import InputError
+from cheriscope.model.modes import MODES
 
 TAKES_RAW_ARGUMENTS = True
 
 # What each flag adds to the name of a compiler that has it, in the order of those names.
 _ONE_WORD_FLAGS = {
     **{f"--{name}": name for name in ("checked", "c18n", "count")},
-    **{f"--revoke={name}": name for name in ("stop", "concurrent", "barrier")},
+    **{f"--revoke={mode.revoker}": mode.revoker for mode in MODES.values() if mode.revoker},
     "--revoke": "barrier",
 }
 
