@@ -20,10 +20,16 @@ from pathlib import Path
 from cheriscope.cli import idle_flags, showing, values
 from cheriscope.errors import InputError, RunError
 from cheriscope.formats.linker_statistics import read_linker_statistics
-from cheriscope.measuring.program_crossings import audit_program, is_isolated, run_program
+from cheriscope.measuring.program_crossings import (
+    audit_program,
+    find_program,
+    is_isolated,
+    run_program,
+)
 from cheriscope.model.platform import HOST_MODEL
 from cheriscope.reports.crossed import crossed_report
 from cheriscope.reports.crossings import crossings_report, exact_section, statistics_section
+from cheriscope.symbols.elf import ElfFile
 from cheriscope.targets.processes import describe_status
 
 PASSES_ARGUMENTS_ON = True
@@ -48,7 +54,8 @@ def run(args: argparse.Namespace) -> int:
         idle_flags.warn_idle(args, {"top"}, "with --statistics")
         _read(args.statistics, args.form)
         return 0
-    status = (_audit if is_isolated(command[0]) else _count)(command, args.top, args.form)
+    program = find_program(command[0])
+    status = (_audit if is_isolated(program) else _count)(program, command, args.top, args.form)
     if status:
         raise RunError(f"{command[0]} {describe_status(status)}")
     return 0
@@ -61,16 +68,16 @@ def _read(path: Path, form: str) -> None:
     showing.show(crossings_report(statistics_section(statistics), str(path), _LINKERS_LABEL), form)
 
 
-def _count(command: list[str], rows: int, form: str) -> int:
-    ran = run_program(command)
+def _count(program: ElfFile, command: list[str], rows: int, form: str) -> int:
+    ran = run_program(program, command)
     children = ran.uncounted_children
     warnings = [f"the crossings of child processes ({children}) are not counted"] * bool(children)
-    section = exact_section(ran.sites, ran.instructions, ran.program, rows=rows)
+    section = exact_section(ran.sites, ran.instructions, program.path, rows=rows)
     showing.show(crossings_report(section, command[0], HOST_MODEL, warnings), form)
     return ran.status
 
 
-def _audit(command: list[str], rows: int, form: str) -> int:
-    crossed, not_followed, status = audit_program(command)
+def _audit(program: ElfFile, command: list[str], rows: int, form: str) -> int:
+    crossed, not_followed, status = audit_program(program, command)
     showing.show(crossed_report(command[0], crossed, not_followed, rows), form)
     return status
