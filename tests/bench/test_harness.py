@@ -37,6 +37,13 @@ def test_every_benchmark_gives_its_answer_at_both_sizes(tmp_path):
 
 
 @pytest.mark.slow
+def test_times_that_are_mostly_waiting_come_with_a_warning(tmp_path):
+    sleeps = script(tmp_path, "import time\ntime.sleep(0.2)")
+    ran = bench(tmp_path / "run", sleeps, "--runs=1", *TWINS, *TIMING_ONLY, "--json")
+    assert any("were waiting" in each for each in json.loads(ran.stdout)["warnings"])
+
+
+@pytest.mark.slow
 def test_runs_are_interleaved_in_an_order_that_the_seed_fixes(tmp_path):
     for name, seed in (("first", 1), ("again", 1), ("other", 2)):
         bench(tmp_path / name, "qstr", "aes", "--runs", 5, "--seed", seed, *QUICK)

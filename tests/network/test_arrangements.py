@@ -98,7 +98,9 @@ def test_a_workload_for_lwip_never_runs_on_the_kernels_stack():
 @pytest.mark.full
 def test_one_command_measures_every_arrangement(tmp_path):
     flags = ("--modes=purecap,c18n", "--size=small", "--runs=1", *TIMING_ONLY, "--json")
-    rows = json.loads(bench(tmp_path / "run", "lwip", *flags).stdout)["network_stack"]
+    report = json.loads(bench(tmp_path / "run", "lwip", *flags).stdout)
+    assert not [each for each in report["warnings"] if "were waiting" in each]
+    rows = report["network_stack"]
     arrangements = ["none", "own", "shared, no compartments", "shared"]
     assert [(row["arrangement"], row["applications"]) for row in rows] == [
         (each, applications) for each in arrangements for applications in (1, 2)

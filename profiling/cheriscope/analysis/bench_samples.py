@@ -166,6 +166,8 @@ def _add_remarks(samples: Samples, run: BenchRun, cells: _Cells) -> None:
             "Not pinned to one core, and with counts that depend on how their threads were"
             f" scheduled: {', '.join(unpinned)}."
         )
+    if with_peers := [each for each, workload in plan.workloads.items() if workload.has_peers]:
+        samples.notes.append(f"CPU time leaves out the peer processes of: {', '.join(with_peers)}.")
     if any(r.measurement.counts and r.measurement.scope == WHOLE_PROCESS for r in own):
         samples.notes.append("Events cover the whole process, start-up included.")
         if isinstance(launcher := run.manifest.machine.get("launcher_instructions"), int):
@@ -196,7 +198,8 @@ def _add_remarks(samples: Samples, run: BenchRun, cells: _Cells) -> None:
         samples.warnings.append(
             f"some runs of {', '.join(silent)} in {name} left no whole report of their pauses"
         )
-    if not plan.emulated and _mostly_waited([r for r in own if r.task.kind == TIMING]):
+    alone = [record for record in own if not plan.workloads[record.task.workload].has_peers]
+    if not plan.emulated and _mostly_waited([r for r in alone if r.task.kind == TIMING]):
         samples.warnings.append(BUSY_WARNING)
     if brief := _workloads(r for r in timed if r.measurement.peak_memory_bytes is None):
         samples.notes.append(

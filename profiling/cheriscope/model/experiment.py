@@ -43,12 +43,18 @@ class PlannedWorkload:
     arguments: list[str]
     held_out: bool
     every_core: bool = False
+    has_peers: bool = False
+    """Whether it waits for other processes, which are not measured."""
 
     @classmethod
     def of(cls, workload: Workload) -> Self:
-        arguments = list(workload.arguments)
         return cls(
-            workload.digest, workload.size, arguments, workload.held_out, workload.every_core
+            workload.digest,
+            workload.size,
+            list(workload.arguments),
+            workload.held_out,
+            workload.every_core,
+            has_peers=workload.needs_lwip,
         )
 
 
