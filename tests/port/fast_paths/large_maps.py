@@ -2,20 +2,7 @@
 
 from collections import OrderedDict
 
-from transcript import below, pick, portable, rounds
-
-
-class Borrower:
-    """Takes another object's hash and equality."""
-
-    def __init__(self, lender):
-        self.lender = lender
-
-    def __hash__(self):
-        return hash(self.lender)
-
-    def __eq__(self, other):
-        return self.lender == other
+from transcript import Like, below, pick, portable, rounds
 
 
 def any_key(spread):
@@ -26,8 +13,8 @@ def any_key(spread):
 
 def equal_to(key):
     if isinstance(key, int):
-        return pick((key, float(key), complex(key), key + (1 << 80) - (1 << 80), Borrower(key)))
-    return pick((key, "".join(list(key)), Borrower(key))) if isinstance(key, str) else key
+        return pick((key, float(key), complex(key), key + (1 << 80) - (1 << 80), Like(key)))
+    return pick((key, "".join(list(key)), Like(key))) if isinstance(key, str) else key
 
 
 def digest(keys):

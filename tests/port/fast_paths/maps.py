@@ -3,27 +3,11 @@
 import math
 from collections import OrderedDict
 
-from transcript import below, outcome, pick, rounds
+from transcript import Like, below, outcome, pick, rounds
 
 
 class Text(str):
     pass
-
-
-class Like:
-    """Stands for another key."""
-
-    def __init__(self, key):
-        self.key = key
-
-    def __hash__(self):
-        return hash(self.key)
-
-    def __eq__(self, other):
-        return self.key == (other.key if isinstance(other, Like) else other)
-
-    def __repr__(self):
-        return f"Like({self.key})"
 
 
 # The first copies are made before the names are interned, and stay apart from them.

@@ -37,3 +37,19 @@ def portable(function, *args):
         return function(*args)
     except Exception as error:
         return type(error).__name__
+
+
+class Like:
+    """Stands for another key."""
+
+    def __init__(self, key):
+        self.key = key
+
+    def __hash__(self):
+        return hash(self.key)
+
+    def __eq__(self, other):
+        return self.key == (other.key if isinstance(other, Like) else other)
+
+    def __repr__(self):
+        return f"Like({self.key})"
