@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from cheriscope.analysis.statistics import Pair, geometric_mean
-from support.bench_runs import bench, figures, made_up_run
+from support.bench_runs import bench, figures, made_up_run, stored
 from support.commands import cheriscope
 from support.profiles import script
 
@@ -89,3 +89,12 @@ def test_caches_are_simulated_in_each_placement(tmp_path):
     assert (refills["placements"], refills["candidate_runs"]) == (3, 3)
     assert (instructions["exact"], instructions["candidate_runs"]) == (True, 1)
     assert json.loads(printed)["failures"] == []
+
+
+@pytest.mark.slow
+def test_tuned_takes_the_same_instructions_in_every_placement(tmp_path):
+    arguments = ("--modes=purecap", "--no-stock", "--measure=counts", "--runs=1", "--size=small")
+    bench(tmp_path, "dicts", "--placements=4", *arguments)
+    counted = [each["measurement"] for each in stored(tmp_path) if each["task"]["kind"] == "counts"]
+    first, *others = (each["counts"]["model.INST_RETIRED"] for each in counted)
+    assert others == pytest.approx([first] * 3, rel=1e-4)
