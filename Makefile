@@ -77,7 +77,7 @@ test-patches: .venv/installed-dev ## Take out each correctness patch, and see th
 
 test-full: .venv/installed-dev ## Run the slow tests too, with every mode at every stage
 	@$(PACKAGES) build speed source measure perf test sqlite pprof systems
-	$(BIN)/pytest --numprocesses auto -m ''
+	$(BIN)/pytest --numprocesses auto --dist worksteal -m ''
 
 lint: .venv/installed-dev ## Check the style and types of the Python, JavaScript, C and C++
 	@$(PACKAGES) build lint

@@ -162,10 +162,10 @@ def test_a_tunable_applies_only_after(tmp_path):
     ("workload", "file", "function"),
     [
         ("json", LIST, APPEND),
-        ("pystone", "py/objfun.c", "fun_bc_call"),
+        ("pystone", "py/objstr.c", "mp_obj_str_binary_op"),
         ("text", "py/malloc.c", "m_malloc"),
         ("tree", "py/gc.c", "gc_alloc"),
-        ("pystone", "py/objtype.c", "mp_obj_instance_make_new"),
+        ("pystone", "py/objtype.c", "mp_obj_instance_set_member"),
     ],
 )
 def test_a_slowdown_of_three_percent_is_named_first(tree, tmp_path, workload, file, function):
