@@ -57,7 +57,11 @@ def test_an_overhead_in_purecap_alone_is_said_to_be_so(tree, tmp_path):
     text = review(tmp_path, "--patch", patch, form="--markdown")
     assert text.startswith("## Verdict\n\npurecap ") and "% slower, hybrid unchanged: " in text
     assert "The machine code is the same in hybrid." in text
-    assert "overhead over hybrid grew" in text and "wide.patch" in text
+    hybrid, purecap = json.loads(cheriscope("report", tmp_path / "run", "--json").stdout)["totals"]
+    before, after = (purecap[side] / hybrid[side] for side in ("before", "after"))
+    # Four places tell apart the two ends of the smallest change that is reported.
+    assert f"overhead over hybrid grew from {before:.4f}x to {after:.4f}x" in text
+    assert "wide.patch" in text
 
 
 @slow

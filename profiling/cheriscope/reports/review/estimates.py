@@ -49,7 +49,7 @@ class EstimateChange:
                 if abs(new - old) >= SMALLEST_CHANGE:
                     found.append(
                         f"on Morello, {mode}'s instructions over hybrid's are estimated to go from"
-                        f" {old:.3f}x to {new:.3f}x on {name}"
+                        f" {old:.4f}x to {new:.4f}x on {name}"
                     )
         return found
 

@@ -106,8 +106,8 @@ def _overheads(review: Review) -> list[str]:
         own = [each for each in review.overheads if each.mode == mode and each.before]
         for most in sorted(own, key=lambda each: (each.growth > 0, abs(each.growth)))[-1:]:
             change = (
-                f"{'grew' if most.growth > 0 else 'shrank'} from {most.before:.3f}x to"
-                f" {most.after:.3f}x on {most.workload}"
+                f"{'grew' if most.growth > 0 else 'shrank'} from {most.before:.4f}x to"
+                f" {most.after:.4f}x on {most.workload}"
             )
             subject = f"{mode}'s overhead over {BASELINE_MODE.name}"
             found.append(f"{subject} {change if most.growth else 'did not grow'}")
