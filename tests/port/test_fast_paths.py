@@ -56,8 +56,11 @@ def test_the_reference_agrees_with_cpython(subject):
     assert_same(stock_lines(subject), cpython)
 
 
+# These take minutes in a checked mode, so `make test` has only one of the two.
 @pytest.mark.parametrize("subject", BEYOND_STOCK)
-@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    "mode", ["hybrid", "purecap", pytest.param("checked", marks=pytest.mark.full), "checked-revoke"]
+)
 def test_tuned_prints_what_cpython_prints(mode, subject, tmp_path):
     script = SCRIPTS / f"{subject}.py"
     cpython = lines_from(sys.executable, "-B", "-X", "utf8", script, cwd=tmp_path)
