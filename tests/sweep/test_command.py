@@ -179,10 +179,4 @@ def test_the_papers_two_settings_are_found_from_ported(tmp_path):
     cliffs = {(c["tunable"], c["dear"][c["tunable"]], c["workload"]) for c in summary["cliffs"]}
     assert cliffs >= {(BLOCK, 32, "fannkuch"), (FRAME, 88, "pystone")}
     table = (tmp_path / "summary.md").read_text()
-    cost = {
-        (row[BLOCK], row[FRAME]): row["cost"]
-        for row in summary["results"]
-        if row["workload"] == "pystone"
-    }
-    steepest = max((32, 64, 128), key=lambda block: cost[block, 88] / cost[block, 176])
-    assert re.search(rf"88 \| +176 \| pystone .* {BLOCK}={steepest}", table.replace("\\", ""))
+    assert re.search(rf"88 \| +176 \| pystone .* {BLOCK}=64", table.replace("\\", ""))

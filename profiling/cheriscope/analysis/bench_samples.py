@@ -198,8 +198,8 @@ def _add_remarks(samples: Samples, run: BenchRun, cells: _Cells) -> None:
         samples.warnings.append(
             f"some runs of {', '.join(silent)} in {name} left no whole report of their pauses"
         )
-    alone = [record for record in own if not plan.workloads[record.task.workload].has_peers]
-    if not plan.emulated and _mostly_waited([r for r in alone if r.task.kind == TIMING]):
+    alone = [r for r in own if r.task.kind == TIMING and r.task.workload not in with_peers]
+    if not plan.emulated and _mostly_waited(alone):
         samples.warnings.append(BUSY_WARNING)
     if brief := _workloads(r for r in timed if r.measurement.peak_memory_bytes is None):
         samples.notes.append(
